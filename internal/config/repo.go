@@ -1,0 +1,88 @@
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"agents/internal/fault"
+	"agents/internal/text"
+)
+
+// Repo is a repository's .agents.toml.
+type Repo struct {
+	Setup       []string `json:"setup,omitempty"`
+	Teardown    []string `json:"teardown,omitempty"`
+	Copy        []string `json:"copy,omitempty"`
+	TestCommand string   `json:"test_command,omitempty"`
+	Land        string   `json:"land,omitempty"`
+}
+
+// repoFile is Repo as it is written: each list may also be one string.
+type repoFile struct {
+	Setup       any    `toml:"setup"`
+	Teardown    any    `toml:"teardown"`
+	Copy        any    `toml:"copy"`
+	TestCommand string `toml:"test_command"`
+	Land        string `toml:"land"`
+}
+
+// LoadRepo reads .agents.toml from the user's clone. With no file, everything is empty.
+func LoadRepo(clone string) (Repo, error) {
+	path := filepath.Join(clone, ".agents.toml")
+	var file repoFile
+	if err := ReadTOML(path, &file); err != nil {
+		return Repo{}, err
+	}
+	r := Repo{TestCommand: file.TestCommand, Land: file.Land}
+	for _, field := range []struct {
+		key  string
+		from any
+		to   *[]string
+	}{{"setup", file.Setup, &r.Setup}, {"teardown", file.Teardown, &r.Teardown}, {"copy", file.Copy, &r.Copy}} {
+		var ok bool
+		if *field.to, ok = stringList(field.from); !ok {
+			return Repo{}, fault.New(fault.InvalidInput, "%s: %s is not text", path, field.key).
+				WithFix(`write %s = "…" or %[1]s = ["…", "…"]`, field.key)
+		}
+	}
+	for _, pattern := range r.Copy {
+		if !filepath.IsLocal(pattern) || !doublestar.ValidatePattern(pattern) {
+			return Repo{}, fault.New(fault.InvalidInput, "%s: copy names %q, which is not a path inside the repository", path, pattern).
+				WithFix(`name files from the repository's top, such as ".env" or "config/*.local"`)
+		}
+	}
+	if r.Land != "" {
+		if err := CheckLand(r.Land); err != nil {
+			return Repo{}, fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return r, nil
+}
+
+// CheckLand refuses an unknown way of landing.
+func CheckLand(land string) error {
+	if ways := []string{"local", "push", "pr"}; !slices.Contains(ways, land) {
+		return fault.New(fault.InvalidInput, "%q is not a way to land", land).WithFix("%s", text.Suggest(land, ways))
+	}
+	return nil
+}
+
+func stringList(value any) (list []string, ok bool) {
+	items, isList := value.([]any)
+	if !isList && value != nil {
+		items = []any{value}
+	}
+	for _, item := range items {
+		s, isString := item.(string)
+		if !isString {
+			return nil, false
+		}
+		if s != "" {
+			list = append(list, s)
+		}
+	}
+	return list, true
+}

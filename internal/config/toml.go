@@ -1,0 +1,77 @@
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"reflect"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"agents/internal/fault"
+	"agents/internal/text"
+)
+
+const maxFile = 1 << 20
+
+// ReadTOML is DecodeTOML on a file. A missing file leaves into as it was.
+func ReadTOML(path string, into any) error {
+	content, err := text.ReadFile(path, maxFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return DecodeTOML(path, content, into)
+}
+
+// DecodeTOML fills a struct. Its errors give name and line, and for an unknown key the nearest known one.
+func DecodeTOML(name, content string, into any) error {
+	err := toml.NewDecoder(strings.NewReader(content)).DisallowUnknownFields().Decode(into)
+	var unknown *toml.StrictMissingError
+	var malformed *toml.DecodeError
+	switch {
+	case err == nil:
+		return nil
+	case errors.As(err, &unknown):
+		first := unknown.Errors[0]
+		line, _ := first.Position()
+		key, known := strayKey(reflect.TypeOf(into), first.Key())
+		return fault.New(fault.InvalidInput, "%s:%d: unknown key %q", name, line, key).WithFix("%s", text.Suggest(key, known))
+	case errors.As(err, &malformed):
+		line, _ := malformed.Position()
+		return fault.New(fault.InvalidInput, "%s:%d: %s", name, line, strings.TrimPrefix(err.Error(), "toml: ")).
+			WithFix(`mend that line: text goes in straight "quotes", and a list in [brackets]`)
+	}
+	return fault.New(fault.InvalidInput, "%s: %w", name, err).WithFix("mend that file")
+}
+
+// strayKey follows a dotted key through t. It returns the first part that t lacks, and what t has there.
+func strayKey(t reflect.Type, path []string) (key string, known []string) {
+	for _, key = range path {
+		for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+			t = t.Elem()
+		}
+		if t.Kind() == reflect.Map {
+			t = t.Elem()
+			continue
+		}
+		if t.Kind() != reflect.Struct {
+			break
+		}
+		known = nil
+		var next reflect.Type
+		for _, field := range reflect.VisibleFields(t) {
+			if name, _, _ := strings.Cut(field.Tag.Get("toml"), ","); name == key {
+				next = field.Type
+			} else if name != "" && name != "-" {
+				known = append(known, name)
+			}
+		}
+		if t = next; t == nil {
+			break
+		}
+	}
+	return key, known
+}

@@ -1,0 +1,103 @@
+// Package git is the one door to git: the program for whatever writes, and in-process reads where they are safe.
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"agents/internal/fault"
+)
+
+// Repo runs git in a clone or in one of its worktrees.
+type Repo struct {
+	Dir string
+	env []string
+}
+
+// At returns the repository that holds dir.
+func At(dir string) Repo { return Repo{Dir: dir} }
+
+// WithEnv adds variables to every call.
+func (r Repo) WithEnv(env ...string) Repo {
+	r.env = slices.Concat(r.env, env)
+	return r
+}
+
+// Error is a call that git refused.
+type Error struct {
+	Args   []string
+	Exit   int
+	Stderr string
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("git %s: %s", e.Args[0], e.Stderr)
+}
+
+// exitedWith tells the statuses that git uses as answers from real failures.
+func exitedWith(err error, status int) bool {
+	var refused *Error
+	return errors.As(err, &refused) && refused.Exit == status
+}
+
+// Run returns git's output less its last newline.
+func (r Repo) Run(ctx context.Context, args ...string) (string, error) {
+	out, err := r.Pipe(ctx, nil, args...)
+	return strings.TrimSuffix(out, "\n"), err
+}
+
+// Pipe feeds git stdin and returns its exact output, also when it fails.
+func (r Repo) Pipe(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", r.Dir}, args...)...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, &stderr
+	// Without optional locks a status of ours never takes index.lock from under a worker's commit.
+	cmd.Env = slices.Concat(CleanEnv(os.Environ()), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C"}, r.env)
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // git removes its lock files on this one
+	cmd.WaitDelay = 2 * time.Second                                          // a hook's background child may hold the pipes
+	err := cmd.Run()
+	var exit *exec.ExitError
+	switch {
+	case err == nil || errors.Is(err, exec.ErrWaitDelay):
+		return stdout.String(), nil
+	case errors.Is(err, exec.ErrNotFound):
+		return "", fault.New(fault.GitMissing, "git is not on the PATH").WithFix("install git: apt install git, or brew install git")
+	case ctx.Err() == nil && errors.As(err, &exit):
+		return stdout.String(), &Error{Args: args, Exit: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
+	}
+	return "", fmt.Errorf("git %s: %w", args[0], errors.Join(ctx.Err(), err))
+}
+
+// Fields runs a command that was given -z and splits its output.
+func (r Repo) Fields(ctx context.Context, args ...string) ([]string, error) {
+	out, err := r.Pipe(ctx, nil, args...)
+	return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }), err
+}
+
+// CleanEnv drops the variables that, inside a git hook, would point git at another repository.
+func CleanEnv(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		switch name, _, _ := strings.Cut(entry, "="); name {
+		case "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_NAMESPACE",
+			"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH":
+			return true
+		}
+		return false
+	})
+}
+
+// Version returns the installed version, such as "2.39.5".
+func Version(ctx context.Context) (string, error) {
+	out, err := At("/").Run(ctx, "version")
+	version, _, _ := strings.Cut(strings.TrimPrefix(out, "git version "), " ")
+	return version, err
+}

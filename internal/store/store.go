@@ -1,0 +1,150 @@
+// Package store opens SQLite databases that many processes share. It never changes one that it cannot understand.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+
+	_ "github.com/mattn/go-sqlite3" // the driver
+	"golang.org/x/sys/unix"
+
+	"agents/internal/fault"
+	"agents/internal/lock"
+)
+
+// Querier is a database or a transaction.
+type Querier interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// DB is an open database.
+type DB struct {
+	*sql.DB
+	// ReadOnly is set where the file or its folder may not be written, as in a worker's sandbox.
+	ReadOnly bool
+	path     string
+}
+
+// Open opens the database at path, making it if need be. Migration i takes the schema from version i to i+1;
+// a released one is never edited.
+func Open(ctx context.Context, path string, migrations []string) (*DB, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	_, missing := os.Stat(path)
+	if missing == nil && (unix.Access(path, unix.W_OK) != nil || unix.Access(filepath.Dir(path), unix.W_OK) != nil) {
+		options := "mode=ro"
+		if _, err := os.Stat(path + "-wal"); err != nil {
+			options += "&immutable=1" // with no log there is nothing to share, and none can be made
+		}
+		return connect(ctx, &DB{path: path, ReadOnly: true}, options, migrations)
+	}
+	return connect(ctx, &DB{path: path}, "_txlock=immediate&_sync=FULL&_fk=1", migrations)
+}
+
+func connect(ctx context.Context, db *DB, options string, migrations []string) (*DB, error) {
+	var err error
+	uri := url.URL{Scheme: "file", Path: db.path, RawQuery: "_busy_timeout=30000&" + options}
+	if db.DB, err = sql.Open("sqlite3", uri.String()); err != nil {
+		return nil, err
+	}
+	if err := db.migrate(ctx, migrations); err != nil {
+		_ = db.Close()
+		return nil, db.Explain(err)
+	}
+	return db, nil
+}
+
+func (db *DB) migrate(ctx context.Context, migrations []string) error {
+	if version, err := db.version(ctx, len(migrations)); err != nil || version == len(migrations) {
+		return err
+	}
+	// SQLite does not wait for others when it changes the journal mode, so take turns.
+	release, err := lock.Take(ctx, db.path+".lock")
+	if err != nil {
+		return err
+	}
+	defer release()
+	version, err := db.version(ctx, len(migrations))
+	if err != nil || version == len(migrations) {
+		return err
+	}
+	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode=WAL"); err != nil {
+		return err
+	}
+	return db.Write(ctx, func(tx Querier) error {
+		for _, migration := range migrations[version:] {
+			if _, err := tx.ExecContext(ctx, migration); err != nil {
+				return fmt.Errorf("migrate: %w", err)
+			}
+		}
+		_, err := tx.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version=%d", len(migrations)))
+		return err
+	})
+}
+
+func (db *DB) version(ctx context.Context, newest int) (version int, err error) {
+	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+		return 0, err
+	}
+	if version > newest {
+		return 0, fault.New(fault.StoreNewer, "%s has format %d, and this release knows formats up to %d", db.path, version, newest).
+			WithFix("upgrade agents, or set AGENTS_HOME to another folder")
+	}
+	return version, nil
+}
+
+// Write runs change in one transaction, which holds the write lock from its start.
+func (db *DB) Write(ctx context.Context, change func(tx Querier) error) error {
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return db.Explain(err)
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := change(tx); err != nil {
+		return db.Explain(err)
+	}
+	return db.Explain(tx.Commit())
+}
+
+// Check looks the whole file over for damage.
+func (db *DB) Check(ctx context.Context) error {
+	var verdict string
+	if err := db.QueryRowContext(ctx, "PRAGMA quick_check(1)").Scan(&verdict); err != nil {
+		return db.Explain(err)
+	}
+	if verdict != "ok" {
+		return db.corrupt(errors.New(verdict))
+	}
+	return nil
+}
+
+func (db *DB) corrupt(err error) error {
+	return fault.New(fault.StoreCorrupt, "%s is damaged: %w", db.path, err).
+		WithFix("restore it from a backup, salvage it with sqlite3's .recover, or move it aside to start afresh; branches and worktrees are unharmed")
+}
+
+// All runs a query and scans each row.
+func All[T any](ctx context.Context, q Querier, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
+	rows, err := q.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		item, err := scan(rows)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, item)
+	}
+	return all, rows.Err()
+}

@@ -1,0 +1,44 @@
+package testrig
+
+import (
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+
+	"agents/internal/lock"
+)
+
+// Root is the top of this repository.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..")
+}
+
+// Binary returns the path of the real agents program, built from this tree.
+func Binary(t testing.TB) string {
+	t.Helper()
+	path := filepath.Join(Root(), "bin", "test", "agents")
+	building.Do(func() {
+		// Packages are tested side by side. The first links it, and the rest find it up to date.
+		release, err := lock.Take(t.Context(), path+".lock")
+		if errBuild = err; err != nil {
+			return
+		}
+		defer release()
+		cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/agents")
+		cmd.Dir = Root()
+		if out, err := cmd.CombinedOutput(); err != nil {
+			errBuild = fmt.Errorf("build agents: %w\n%s", err, out)
+		}
+	})
+	Must(t, errBuild)
+	return path
+}
+
+var (
+	building sync.Once
+	errBuild error
+)
