@@ -1,0 +1,78 @@
+package enginerig
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+)
+
+// google is the Gemini API, as Gemini CLI uses it.
+type google struct{}
+
+func (google) parse(body []byte) (request, error) {
+	var in struct {
+		Tools    []struct{}
+		Contents []struct {
+			Role  string
+			Parts []struct {
+				Text             string
+				FunctionResponse *struct {
+					Response struct{ Output, Error string }
+				}
+			}
+		}
+	}
+	err := json.Unmarshal(body, &in)
+	req := request{side: len(in.Tools) == 0}
+	for _, content := range in.Contents {
+		for _, part := range content.Parts {
+			switch {
+			case part.FunctionResponse != nil:
+				req.lastResult = part.FunctionResponse.Response.Output + part.FunctionResponse.Response.Error
+			case content.Role == "user":
+				req.prompts = append(req.prompts, part.Text)
+			}
+		}
+	}
+	return req, err
+}
+
+func (google) reply(w http.ResponseWriter, _ int, step Step) {
+	name, args := step.name, step.input
+	switch step.action {
+	case shell:
+		name, args = "run_shell_command", object{"command": step.text}
+	case write:
+		name, args = "write_file", object{"file_path": step.name, "content": step.text}
+	case ask:
+		name, args = "ask_user", object{"questions": []object{{
+			"question": step.text, "header": "Question", "type": "choice", "options": labelled(step.options),
+		}}}
+	}
+	part := object{"functionCall": object{"name": name, "args": args}}
+	if step.action == say {
+		part = object{"text": step.text}
+	}
+	_, _ = fmt.Fprintf(w, "data: %s\n\n", marshal(googleReply(part)))
+}
+
+func googleReply(part object) object {
+	return object{
+		"candidates": []object{{"content": object{"role": "model", "parts": []object{part}}, "finishReason": "STOP"}},
+		"usageMetadata": object{
+			"promptTokenCount": InputTokens, "candidatesTokenCount": OutputTokens, "totalTokenCount": InputTokens + OutputTokens,
+		},
+	}
+}
+
+func (google) fail(w http.ResponseWriter, step Step) {
+	cause := object{"code": step.status, "message": step.text}
+	if step.status == http.StatusTooManyRequests {
+		cause["status"] = "RESOURCE_EXHAUSTED"
+		cause["details"] = []object{{
+			"@type":      "type.googleapis.com/google.rpc.QuotaFailure",
+			"violations": []object{{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}},
+		}}
+	}
+	writeJSON(w, step.status, object{"error": cause})
+}

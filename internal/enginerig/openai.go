@@ -1,0 +1,73 @@
+package enginerig
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+// openai is the Responses API, as Codex uses it.
+type openai struct{}
+
+func (openai) parse(body []byte) (request, error) {
+	var in struct {
+		Text  struct{ Format *struct{} }
+		Input []struct {
+			Type, Role      string
+			Content, Output blocks
+		}
+	}
+	err := json.Unmarshal(body, &in)
+	req := request{side: in.Text.Format != nil} // a title is asked for as JSON
+	for _, item := range in.Input {
+		switch {
+		case item.Role == "user":
+			req.prompts = append(req.prompts, item.Content.text())
+		case strings.HasSuffix(item.Type, "_call_output"):
+			req.lastResult = item.Output.text()
+		}
+	}
+	return req, err
+}
+
+func (openai) reply(w http.ResponseWriter, id int, step Step) {
+	call := fmt.Sprintf("call_%d", id)
+	function := func(name string, input any) object {
+		return object{"type": "function_call", "call_id": call, "name": name, "arguments": marshal(input)}
+	}
+	var item object
+	switch step.action {
+	case shell:
+		input := object{"cmd": step.text, "yield_time_ms": 30000, "login": false}
+		if step.escalate {
+			input["sandbox_permissions"], input["justification"] = "require_escalated", "May this run outside the sandbox?"
+		}
+		item = function("exec_command", input)
+	case write:
+		lines := strings.ReplaceAll(strings.TrimSuffix(step.text, "\n"), "\n", "\n+")
+		item = object{"type": "custom_tool_call", "call_id": call, "name": "apply_patch",
+			"input": fmt.Sprintf("*** Begin Patch\n*** Add File: %s\n+%s\n*** End Patch", step.name, lines)}
+	case ask:
+		item = function("request_user_input_async", object{"questions": []object{{"title": step.text, "options": step.options}}})
+	case rawTool:
+		item = function(step.name, step.input)
+	default:
+		item = object{"type": "message", "role": "assistant", "id": fmt.Sprintf("msg_%d", id),
+			"content": []object{{"type": "output_text", "text": step.text}}}
+	}
+	response := fmt.Sprintf("resp_%d", id)
+	sendEvent(w, "response.created", object{"response": object{"id": response}})
+	sendEvent(w, "response.output_item.done", object{"item": item})
+	sendEvent(w, "response.completed", object{"response": object{"id": response, "usage": object{
+		"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens,
+	}}})
+}
+
+func (openai) fail(w http.ResponseWriter, step Step) {
+	kind := "invalid_request_error"
+	if step.status == http.StatusTooManyRequests {
+		kind = "usage_limit_reached"
+	}
+	writeJSON(w, step.status, object{"error": object{"type": kind, "message": step.text}})
+}

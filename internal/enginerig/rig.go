@@ -1,0 +1,152 @@
+package enginerig
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+// A Rig is a scratch home in which the engines are set up to talk to Model.
+type Rig struct {
+	Model *Model
+	Home  string
+
+	t       testing.TB
+	trusted []string
+}
+
+// New makes a rig in a home of its own.
+func New(t testing.TB) *Rig {
+	t.Helper()
+	home, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return In(t, home)
+}
+
+// In makes a rig in a scratch home that the test has already. The engines are
+// past their onboarding there, and trust no folder.
+func In(t testing.TB, home string) *Rig {
+	t.Helper()
+	r := &Rig{Model: NewModel(), Home: home, t: t}
+	t.Cleanup(r.Model.Close)
+	r.write(".gemini/settings.json", marshal(object{
+		"security": object{"auth": object{"selectedType": "gemini-api-key"}},
+		"general":  object{"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+		"privacy":  object{"usageStatisticsEnabled": false},
+		"model":    object{"name": "gemini-2.5-pro"}, // or each turn first asks which model to use
+	}))
+	r.write("tmp/.keep", "")
+	r.Trust()
+	return r
+}
+
+// Trust does in each engine what a user does by trusting these folders.
+func (r *Rig) Trust(folders ...string) {
+	r.t.Helper()
+	r.trusted = append(r.trusted, folders...)
+	claude, gemini := object{}, object{}
+	codex := fmt.Sprintf(codexConfig, r.Model.URL)
+	for _, folder := range r.trusted {
+		claude[folder] = object{"hasTrustDialogAccepted": true}
+		gemini[folder] = "TRUST_FOLDER"
+		codex += fmt.Sprintf("\n[projects.%s]\ntrust_level = \"trusted\"\n", marshal(folder))
+	}
+	r.write(".claude.json", marshal(object{"hasCompletedOnboarding": true, "projects": claude}))
+	r.write(".codex/config.toml", codex)
+	r.write(".gemini/trustedFolders.json", marshal(gemini))
+}
+
+// Tests live in the temp folder, so the sandbox must not leave that open.
+const codexConfig = `model_provider = "scripted"
+check_for_update_on_startup = false
+
+[analytics]
+enabled = false
+
+[features]
+plugins = false
+
+[sandbox_workspace_write]
+exclude_slash_tmp = true
+exclude_tmpdir_env_var = true
+
+[model_providers.scripted]
+name = "scripted"
+base_url = "%s/v1"
+env_key = "SCRIPTED_API_KEY"
+wire_api = "responses"
+request_max_retries = 0
+stream_max_retries = 0
+`
+
+func (r *Rig) write(name, content string) {
+	r.t.Helper()
+	path := filepath.Join(r.Home, name)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		r.t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		r.t.Fatal(err)
+	}
+}
+
+// Env is the whole environment for an engine, or for a verb that starts one.
+// Nothing in it comes from the test's own. PATH has the folders given, the
+// pinned engines and the system's programs.
+func (r *Rig) Env(path ...string) []string {
+	path = append(path, binDir(), r.tools(), "/usr/bin", "/bin")
+	return []string{
+		"HOME=" + r.Home,
+		"PATH=" + strings.Join(path, string(os.PathListSeparator)),
+		"TMPDIR=" + filepath.Join(r.Home, "tmp"), // Codex refuses a home inside the temp folder
+		"SHELL=/bin/bash",
+		"LANG=C.UTF-8",
+		"TERM=xterm-256color",
+		"GIT_CONFIG_NOSYSTEM=1",
+		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.invalid",
+		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.invalid",
+
+		"ANTHROPIC_BASE_URL=" + r.Model.URL,
+		"ANTHROPIC_AUTH_TOKEN=dummy",
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
+		"SCRIPTED_API_KEY=dummy",
+		"GOOGLE_GEMINI_BASE_URL=" + r.Model.URL,
+		"GEMINI_API_KEY=dummy",
+	}
+}
+
+// tools returns a folder of links to the programs that the engines and their
+// tests need. Their own folders stay off PATH: the user's engines live there.
+func (r *Rig) tools() string {
+	dir := filepath.Join(r.Home, ".tools")
+	if os.Mkdir(dir, 0o700) == nil {
+		for _, name := range []string{"node", "git", "tmux"} {
+			if path, err := exec.LookPath(name); err == nil {
+				_ = os.Symlink(path, filepath.Join(dir, name)) // what is missing fails where it is used
+			}
+		}
+	}
+	return dir
+}
+
+// Program returns the path of a pinned engine: claude, codex or gemini. If it
+// is not installed the test is skipped.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	path := filepath.Join(binDir(), name)
+	if _, err := os.Stat(path); err != nil {
+		t.Skipf("%s is not installed: run internal/enginerig/install.sh", name)
+	}
+	return path
+}
+
+func binDir() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(filepath.Dir(file), "..", "..", ".tools", "npm", "node_modules", ".bin")
+}
