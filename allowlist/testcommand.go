@@ -1,0 +1,78 @@
+package allowlist
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// runsAnything are programs that run whatever follows them, so that a rule which ends at one allows everything.
+const runsAnything = ` sh bash zsh dash ksh ash fish csh tcsh nu pwsh powershell busybox
+ python pypy node nodejs deno bun ruby perl php lua java Rscript osascript awk tsx ts-node
+ env sudo doas nice nohup time timeout xargs exec eval command builtin source . watch stdbuf setsid ssh
+ npx bunx pnpx uv uvx pipx poetry pipenv bundle npm pnpm yarn go cargo docker git tmux agents
+ run x dlx `
+
+// TestPrefixes returns the command prefixes that let a test command run unasked: itself and, since engines judge
+// a list piece by piece, each of its pieces. It returns none if any of them would allow anything at all.
+func TestPrefixes(command string) []string {
+	command = strings.TrimSpace(command)
+	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
+	if err != nil || len(file.Stmts) == 0 || strings.Contains(command, "*") {
+		return nil
+	}
+	prefixes, safe := []string{command}, true
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if call, ok := node.(*syntax.CallExpr); ok {
+			safe = safe && !openEnded(call.Args)
+			if piece := command[call.Pos().Offset():call.End().Offset()]; !slices.Contains(prefixes, piece) {
+				prefixes = append(prefixes, piece)
+			}
+		}
+		return safe
+	})
+	if !safe {
+		return nil
+	}
+	return prefixes
+}
+
+// openEnded reports whether the words leave what will run to the arguments that might follow them.
+func openEnded(words []*syntax.Word) bool {
+	for _, word := range words {
+		value, literal := unquote(word.Parts)
+		program := strings.TrimRight(path.Base(value), "0123456789.") // python3.12
+		switch {
+		case !literal, program == "sleep", value == "":
+			return true
+		case value[0] == '-', value[0] >= '0' && value[0] <= '9', strings.Contains(value, "=") && !strings.Contains(value, " "):
+			// a flag, a duration or an assignment settles nothing
+		case value == "." || slices.Contains(strings.Fields(runsAnything), program):
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+func unquote(parts []syntax.WordPart) (value string, literal bool) {
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.Lit:
+			value += strings.ReplaceAll(part.Value, `\`, "")
+		case *syntax.SglQuoted:
+			value += part.Value
+		case *syntax.DblQuoted:
+			inner, ok := unquote(part.Parts)
+			if !ok {
+				return "", false
+			}
+			value += inner
+		default:
+			return "", false
+		}
+	}
+	return value, true
+}

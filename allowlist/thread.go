@@ -1,0 +1,137 @@
+package allowlist
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"agents/internal/atomicfile"
+	"agents/internal/text"
+)
+
+// ClaudeFile is a Claude Code thread's allow-list, from the top of its worktree.
+const ClaudeFile = ".claude/settings.local.json"
+
+// Thread is what an attended worker needs to do its job unasked.
+type Thread struct {
+	Worktree    string
+	Folder      string // the thread's own, which holds its brief
+	Branch      string
+	TestCommand string
+}
+
+// prefixes are the commands that may run with any further arguments.
+func (t Thread) prefixes() []string {
+	prefixes := TestPrefixes(t.TestCommand)
+	for _, sub := range []string{"status", "diff", "log", "show", "add", "commit", "fetch", "merge"} {
+		prefixes = append(prefixes, "git "+sub)
+	}
+	for _, verb := range verbs {
+		if verb.Worker && verb.Routine() {
+			prefixes = append(prefixes, "agents "+verb.Name)
+		}
+	}
+	return prefixes
+}
+
+// pushes are the commands that may run only exactly as they stand.
+func (t Thread) pushes() []string {
+	return []string{"git push origin " + t.Branch, "git push -u origin " + t.Branch}
+}
+
+// WriteClaude writes ClaudeFile and returns its path. recorded is the path that it returned before, if any:
+// a file that is there already is replaced only if that names it and it still has our Edit rule.
+// The error says why the checkout was left alone.
+func (t Thread) WriteClaude(recorded string) (string, error) {
+	path := filepath.Join(t.Worktree, ClaudeFile)
+	content, err := json.MarshalIndent(t.claude(), "", "  ")
+	if err != nil {
+		return "", err
+	}
+	content = append(content, '\n')
+	if err := t.checkClaudeFolder(); err != nil {
+		return "", err
+	}
+	if info, err := os.Lstat(path); err == nil {
+		var old []byte
+		if info.Mode().IsRegular() {
+			old, _ = os.ReadFile(path)
+		}
+		var settings ClaudeSettings
+		_ = json.Unmarshal([]byte(text.Decode(old)), &settings)
+		if recorded != path || !slices.Contains(settings.Permissions.Allow, t.claudeEditRule()) {
+			return "", fmt.Errorf("%s is not ours", ClaudeFile)
+		}
+		if bytes.Equal(old, content) {
+			return path, nil
+		}
+	}
+	if err := atomicfile.Write(path, content, 0o644); err != nil {
+		return "", fmt.Errorf("%s cannot be written: %w", ClaudeFile, err)
+	}
+	return path, nil
+}
+
+func (t Thread) checkClaudeFolder() error {
+	dir := filepath.Join(t.Worktree, filepath.Dir(ClaudeFile))
+	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	top, _ := filepath.EvalSymlinks(t.Worktree)
+	target, err := filepath.EvalSymlinks(dir)
+	if err != nil || !strings.HasPrefix(target, top+"/") {
+		return errors.New(".claude is a link that leads outside the worktree")
+	}
+	info, err := os.Stat(target)
+	switch {
+	case err != nil || !info.IsDir():
+		return errors.New(".claude is not a folder")
+	case info.Mode().Perm()&0o200 == 0: // root could write there all the same
+		return errors.New(".claude is read-only")
+	}
+	return nil
+}
+
+// geminiRule is a [[rule]] of a Gemini CLI policy. The higher priority wins.
+type geminiRule struct {
+	ToolName      []string `toml:"toolName"`
+	CommandPrefix []string `toml:"commandPrefix,omitempty"`
+	CommandRegex  string   `toml:"commandRegex,omitempty"`
+	Decision      string   `toml:"decision"`
+	Priority      int      `toml:"priority"`
+}
+
+type geminiPolicy struct {
+	Rules []geminiRule `toml:"rule"`
+}
+
+// WriteGemini writes the same list as a policy file in the thread's folder, and returns its path.
+func (t Thread) WriteGemini() (string, error) {
+	shell := []string{"run_shell_command"}
+	const priority = 1 // below any rule of the user's own
+	policy := geminiPolicy{Rules: []geminiRule{
+		{ToolName: []string{"write_file", "replace"}, Decision: "allow", Priority: priority}, // Gemini keeps these inside the workspace
+		{ToolName: shell, CommandPrefix: t.prefixes(), Decision: "allow", Priority: priority},
+	}}
+	for _, push := range t.pushes() { // the pattern meets the call as JSON, where a quote ends the command
+		policy.Rules = append(policy.Rules, geminiRule{ToolName: shell, CommandRegex: regexp.QuoteMeta(push) + `"`, Decision: "allow", Priority: priority})
+	}
+	content, err := toml.Marshal(policy)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(t.Folder, "policy.toml")
+	if err := atomicfile.Write(path, content, 0o600); err != nil {
+		return "", fmt.Errorf("%s cannot be written: %w", path, err)
+	}
+	return path, nil
+}

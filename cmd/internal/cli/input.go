@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"errors"
+	"io/fs"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"agents/internal/fault"
+	"agents/internal/text"
+)
+
+// textInput is text given as --text T, as --file F, or on standard input by a last argument of "-".
+type textInput struct {
+	text, file string
+}
+
+func (in *textInput) addFlags(cmd *cobra.Command, what string) {
+	cmd.Flags().StringVar(&in.text, "text", "", what)
+	cmd.Flags().StringVar(&in.file, "file", "", "read the text from this file, or from standard input for -")
+	cmd.MarkFlagsMutuallyExclusive("text", "file")
+}
+
+// readText returns the text, and the arguments less a last "-".
+func (a *app) readText(cmd *cobra.Command, in textInput, args []string, limit int, what string) (string, []string, error) {
+	if n := len(args); n > 0 && args[n-1] == "-" {
+		if in != (textInput{}) {
+			return "", nil, usage(cmd, "%s is given twice: choose one of --text, --file and -", what)
+		}
+		in.file, args = "-", args[:n-1]
+	}
+	if in.file != "" {
+		content, err := a.readFile(in.file, limit, what)
+		return content, args, err
+	}
+	if len(in.text) > limit {
+		return "", nil, text.TooLarge(what, limit)
+	}
+	return in.text, args, nil
+}
+
+// readFile reads a file that the caller named, or standard input for "-".
+func (a *app) readFile(path string, limit int, what string) (string, error) {
+	if path == "-" {
+		return text.Read(a.stdin, limit, what)
+	}
+	content, err := text.ReadFile(path, limit)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EISDIR) {
+		return "", fault.New(fault.InvalidInput, "%s cannot be read: %w", what, err).WithFix("name a readable file, or - for standard input")
+	}
+	return content, err
+}

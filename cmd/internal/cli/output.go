@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"golang.org/x/term"
+
+	"agents/internal/fault"
+	"agents/internal/store"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+// line holds the fields that every output line has. A verb embeds it beside its own.
+type line struct {
+	Outcome  string         `json:"outcome"`
+	Verb     string         `json:"verb,omitempty"`
+	Project  threads.Slug   `json:"project,omitempty"`
+	Progress []string       `json:"progress,omitempty"`
+	Receipt  *store.Receipt `json:"receipt,omitempty"`
+	// Next holds commands worth running now. Only our own words go in it.
+	Next  []string     `json:"next,omitempty"`
+	Error *fault.Error `json:"error,omitempty"`
+}
+
+func (l *line) common() *line { return l }
+func (l *line) text(*page)    {}
+
+// printable is a struct that embeds line, and says in text what its own fields hold.
+type printable interface {
+	common() *line
+	text(*page)
+}
+
+// print writes one line of JSON, or the same for people, in a single write.
+func (a *app) print(out printable) error {
+	l := out.common()
+	l.Outcome, l.Verb = "ok", a.verb
+	if l.Project == "" {
+		l.Project = a.project
+	}
+	if l.Error != nil {
+		l.Outcome = "error"
+		if exit := l.Error.Code.Exit(); exit == fault.ExitRefused || exit == fault.ExitHuman {
+			l.Outcome = "refused"
+		}
+	}
+	if a.wantsJSON() {
+		return a.printJSON(out, "")
+	}
+	var p page
+	out.text(&p)
+	for _, note := range l.Progress {
+		p.linef("note: %s", note)
+	}
+	if l.Error != nil {
+		p.linef("%s: %s (%s)", l.Outcome, l.Error.Message, l.Error.Code)
+		if l.Error.Fix != "" {
+			p.linef("  fix: %s", l.Error.Fix)
+		}
+	}
+	for _, next := range l.Next {
+		p.linef("next: %s", next)
+	}
+	_, err := a.stdout.Write(p.bytes())
+	return err
+}
+
+// fail prints an error as the call's line and returns its exit status.
+func (a *app) fail(err error) int {
+	cause := fault.From(err)
+	_ = a.print(&line{Error: cause})
+	return cause.Code.Exit()
+}
+
+func (a *app) printJSON(value any, indent string) error {
+	var buf bytes.Buffer
+	encoder := json.NewEncoder(&buf)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	// JSON may carry these bare, but a terminal would obey them.
+	obeyed := func(r rune) bool { return r > '~' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) }
+	out := buf.Bytes()
+	if bytes.ContainsFunc(out, obeyed) {
+		out = nil
+		for _, r := range buf.String() {
+			if obeyed(r) {
+				out = fmt.Appendf(out, `\u%04x`, r)
+			} else {
+				out = append(out, string(r)...)
+			}
+		}
+	}
+	_, err := a.stdout.Write(out)
+	return err
+}
+
+func (a *app) wantsJSON() bool {
+	switch format := os.Getenv("AGENTS_OUTPUT"); {
+	case a.asJSON || a.asText:
+		return a.asJSON
+	case format == "json" || format == "text":
+		return format == "json"
+	}
+	return !isTerminal(a.stdout)
+}
+
+// noteOutputFlags honours the output flags of a call whose flags could not be parsed.
+func (a *app) noteOutputFlags(args []string) {
+	a.asJSON = a.asJSON || slices.Contains(args, "--json")
+	a.asText = a.asText || slices.Contains(args, "--text-output")
+}
+
+func isTerminal(stream any) bool {
+	f, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+// page is text for people. Nothing that passes through it can send a terminal a control code.
+type page struct {
+	buf   bytes.Buffer
+	table *tabwriter.Writer
+}
+
+// linef adds a line, which ends any table above it.
+func (p *page) linef(format string, args ...any) {
+	p.endTable()
+	p.buf.WriteString(text.Printable(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// quote adds someone else's words, set off so that no line of theirs can pass for one of ours.
+func (p *page) quote(words string) {
+	for line := range strings.SplitSeq(strings.TrimRight(words, "\n"), "\n") {
+		p.linef("  │ %s", line)
+	}
+}
+
+// row adds a table row, aligned with those next to it.
+func (p *page) row(cells ...any) {
+	if p.table == nil {
+		p.table = tabwriter.NewWriter(&p.buf, 0, 0, 2, ' ', 0)
+	}
+	texts := make([]string, len(cells))
+	for i, cell := range cells {
+		texts[i] = text.OneLine(fmt.Sprint(cell))
+	}
+	fmt.Fprintln(p.table, strings.Join(texts, "\t"))
+}
+
+func (p *page) endTable() {
+	if p.table != nil {
+		_ = p.table.Flush()
+		p.table = nil
+	}
+}
+
+func (p *page) bytes() []byte {
+	p.endTable()
+	return p.buf.Bytes()
+}

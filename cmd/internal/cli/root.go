@@ -1,0 +1,148 @@
+// Package cli is the command line: each verb parses, calls and prints.
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agents/allowlist"
+	"agents/internal/config"
+	"agents/internal/fault"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+// app is what the verbs share. Whatever costs time is opened on first use, so that a hook pays for none of it.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	asJSON, asText bool
+
+	verb    string       // the one being run, for its output lines
+	project threads.Slug // likewise, once it is known
+	closers []io.Closer
+}
+
+// exitStatus ends a verb that has already printed what went wrong.
+type exitStatus int
+
+func (exitStatus) Error() string { return "already reported" }
+
+// Main runs one call and returns its exit status.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := a.root()
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(context.Background())
+	for _, closer := range a.closers {
+		_ = closer.Close()
+	}
+	var status exitStatus
+	if err == nil || errors.As(err, &status) {
+		return int(status)
+	}
+	if a.verb == "" { // cobra refused the call before any verb ran
+		a.verb = verbName(cmd)
+		a.noteOutputFlags(args)
+		if known := new(fault.Error); !errors.As(err, &known) {
+			err = usage(cmd, "%w", err)
+		}
+	}
+	return a.fail(err)
+}
+
+func (a *app) root() *cobra.Command {
+	root := group("agents", "Split a goal into threads: worker agents, each in its own git worktree and tmux session", a.verbs()...)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.PersistentFlags().BoolVar(&a.asJSON, "json", false, "print JSON lines (the default unless the output is a terminal)")
+	root.PersistentFlags().BoolVar(&a.asText, "text-output", false, "print text for people")
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
+			return err
+		}
+		a.verb = verbName(cmd)
+		return nil
+	}
+	for _, topic := range allowlist.Topics() {
+		root.AddGroup(&cobra.Group{ID: string(topic), Title: string(topic) + ":"})
+	}
+	root.SetHelpCommandGroupID(string(allowlist.Set))
+	root.SetCompletionCommandGroupID(string(allowlist.Set))
+	for _, cmd := range root.Commands() {
+		applyTable(cmd)
+	}
+	return root
+}
+
+// applyTable gives a verb what its row in the verb table says: its place in the help, and its refusal of workers.
+func applyTable(cmd *cobra.Command) allowlist.Verb {
+	row, _ := allowlist.Find(strings.Fields(verbName(cmd))...)
+	for _, sub := range cmd.Commands() {
+		row.Topic = applyTable(sub).Topic
+	}
+	if !cmd.Parent().HasParent() {
+		cmd.GroupID = string(row.Topic)
+	}
+	if check := cmd.Args; !cmd.HasSubCommands() && !row.Worker {
+		// Checked with the arguments, which come first: a worker need not get a call right to learn that it is refused.
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			if err := refuseWorker(verbName(cmd)); err != nil || check == nil {
+				return err
+			}
+			return check(cmd, args)
+		}
+	}
+	return row
+}
+
+func refuseWorker(verb string) error {
+	home, err := config.FindHome()
+	if err != nil {
+		return err
+	}
+	if worker, is := threads.CurrentWorker(home); is {
+		return fault.New(fault.WorkerRefused, "%s may not run `agents %s`: that is for the lead", worker, verb).
+			WithFix(`ask the lead: agents report --status blocked --text "what you need"`)
+	}
+	return nil
+}
+
+// group is a command that only holds others.
+func group(use, short string, verbs ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   use,
+		Short: short,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			var names []string
+			for _, sub := range cmd.Commands() {
+				if !sub.Hidden {
+					names = append(names, sub.Name())
+				}
+			}
+			return fault.New(fault.Usage, "%s has no verb %q", cmd.CommandPath(), args[0]).WithFix("%s", text.Suggest(args[0], names))
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(verbs...)
+	return cmd
+}
+
+func verbName(cmd *cobra.Command) string {
+	_, name, _ := strings.Cut(cmd.CommandPath(), " ")
+	return name
+}
+
+// usage is the error for a call that is put together wrongly.
+func usage(cmd *cobra.Command, format string, args ...any) error {
+	return fault.New(fault.Usage, format, args...).WithFix("usage: %s; see %s --help", cmd.UseLine(), cmd.CommandPath())
+}

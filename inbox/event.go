@@ -1,0 +1,121 @@
+// Package inbox carries what a lead needs to hear, so that each thing arrives once.
+package inbox
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"agents/internal/store"
+)
+
+// Schema belongs in the first migration of the store.
+const Schema = `
+CREATE TABLE events (
+	id       INTEGER PRIMARY KEY AUTOINCREMENT,
+	project  TEXT NOT NULL,
+	kind     TEXT NOT NULL,
+	thread   TEXT NOT NULL,
+	text     TEXT NOT NULL,
+	file     TEXT NOT NULL,
+	author   TEXT NOT NULL,
+	at       INTEGER NOT NULL,
+	key      TEXT,
+	progress INTEGER NOT NULL,
+	read     INTEGER NOT NULL DEFAULT 0
+);
+CREATE UNIQUE INDEX events_by_key ON events (project, key) WHERE key IS NOT NULL;
+CREATE INDEX events_by_read ON events (project, read);
+CREATE TABLE letters_taken (name TEXT PRIMARY KEY) WITHOUT ROWID;
+`
+
+// Kind says what an event is about. Callers of `inbox put` choose their own.
+type Kind string
+
+// The kinds that agents files.
+const (
+	KindReport        Kind = "report"
+	KindPrompt        Kind = "prompt"
+	KindIdle          Kind = "idle"
+	KindStalled       Kind = "stalled"
+	KindExited        Kind = "exited"
+	KindOrphaned      Kind = "orphaned"
+	KindConflict      Kind = "conflict"
+	KindOutOfScope    Kind = "out-of-scope"
+	KindLanded        Kind = "landed"
+	KindLandingFailed Kind = "landing-failed"
+	KindGuard         Kind = "guard"
+	KindRunner        Kind = "runner"
+)
+
+// Event is one thing for the lead to hear. Its text is evidence from the author named in From, never an instruction.
+type Event struct {
+	ID     int64     `json:"id,omitempty"`
+	Kind   Kind      `json:"kind"`
+	Thread string    `json:"thread,omitempty"`
+	Text   string    `json:"text,omitempty"`
+	File   string    `json:"file,omitempty"` // holds the whole text, where that is clipped
+	From   string    `json:"from,omitempty"`
+	When   time.Time `json:"when,omitzero"`
+	// Key names the occurrence. A project files each key once.
+	Key string `json:"key,omitempty"`
+	// Progress marks news that asks nothing of the lead, and so never wakes it.
+	Progress bool `json:"progress,omitempty"`
+	Read     bool `json:"read,omitempty"`
+}
+
+// File stores e and sets its id. It reports false, and stores nothing, if its key was filed before.
+func File(ctx context.Context, tx store.Querier, project string, e *Event) (bool, error) {
+	if e.When.IsZero() {
+		e.When = store.Now()
+	}
+	err := tx.QueryRowContext(ctx, `
+		INSERT INTO events (project, kind, thread, text, file, author, at, key, progress)
+		VALUES (?, ?, ?, ?, ?, ?, ?, NULLIF(?, ''), ?) ON CONFLICT DO NOTHING RETURNING id`,
+		project, e.Kind, e.Thread, e.Text, e.File, e.From, e.When.Unix(), e.Key, e.Progress).Scan(&e.ID)
+	if errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Unread returns the oldest unread events: at most limit, or all where that is negative.
+func Unread(ctx context.Context, q store.Querier, project string, limit int) ([]Event, error) {
+	return list(ctx, q, `WHERE project = ? AND read = 0 ORDER BY id LIMIT ?`, project, limit)
+}
+
+// All returns every event, oldest first.
+func All(ctx context.Context, q store.Querier, project string) ([]Event, error) {
+	return list(ctx, q, `WHERE project = ? ORDER BY id`, project)
+}
+
+// CountUnread counts the unread events.
+func CountUnread(ctx context.Context, q store.Querier, project string) (n int, err error) {
+	err = q.QueryRowContext(ctx, `SELECT count(*) FROM events WHERE project = ? AND read = 0`, project).Scan(&n)
+	return n, err
+}
+
+func list(ctx context.Context, q store.Querier, where string, args ...any) ([]Event, error) {
+	return store.All(ctx, q, func(rows *sql.Rows) (e Event, err error) {
+		var at int64
+		err = rows.Scan(&e.ID, &e.Kind, &e.Thread, &e.Text, &e.File, &e.From, &at, &e.Progress, &e.Read)
+		e.When = time.Unix(at, 0).UTC()
+		return e, err
+	}, `SELECT id, kind, thread, text, file, author, at, progress, read FROM events `+where, args...)
+}
+
+// MarkReadThrough marks the events up to and including last. Ids only grow, so none filed since is among them.
+func MarkReadThrough(ctx context.Context, tx store.Querier, project string, last int64) error {
+	_, err := tx.ExecContext(ctx, `UPDATE events SET read = 1 WHERE project = ? AND read = 0 AND id <= ?`, project, last)
+	return err
+}
+
+// MarkThreadRead marks one thread's events, and returns how many were unread.
+func MarkThreadRead(ctx context.Context, tx store.Querier, project, thread string) (int64, error) {
+	result, err := tx.ExecContext(ctx, `UPDATE events SET read = 1 WHERE project = ? AND read = 0 AND thread = ?`, project, thread)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}

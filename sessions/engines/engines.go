@@ -1,0 +1,107 @@
+// Package engines knows how each coding agent is started.
+package engines
+
+import (
+	"cmp"
+	"maps"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"agents/internal/config"
+	"agents/internal/fault"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+// The kinds of engine. One from config.toml that names no kind is Custom.
+const (
+	Claude = "claude"
+	Codex  = "codex"
+	Gemini = "gemini"
+	Muse   = "muse"
+	Shell  = "shell"
+	Custom = "custom"
+)
+
+// Agents lists the built-in coding agents, in the order of preference.
+func Agents() []string { return []string{Claude, Codex, Gemini, Muse} }
+
+// Names lists every engine that a proposal may name.
+func Names(cfg config.Config) []string {
+	names := append(Agents(), Shell)
+	for _, name := range slices.Sorted(maps.Keys(cfg.Engines)) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Default is the first engine that is installed.
+func Default(cfg config.Config) string {
+	for _, name := range Names(cfg) {
+		if e, err := Resolve(cfg, threads.Spec{Engine: name}); err == nil && name != Shell && CheckInstalled(e) == nil {
+			return name
+		}
+	}
+	return Shell
+}
+
+// Resolve joins a thread's choices with config.toml's into what `go` pins.
+func Resolve(cfg config.Config, spec threads.Spec) (threads.Engine, error) {
+	e := threads.Engine{Name: spec.Engine, Engine: cfg.Engines[spec.Engine], Unattended: spec.Unattended}
+	if !slices.Contains(Names(cfg), e.Name) {
+		return e, fault.New(fault.InvalidInput, "there is no engine %q", e.Name).WithFix("%s", text.Suggest(e.Name, Names(cfg)))
+	}
+	if e.Kind == "" && (e.Name == Shell || slices.Contains(Agents(), e.Name)) {
+		e.Kind = e.Name
+	}
+	e.Model = cmp.Or(spec.Model, e.Model)
+	e.Args = slices.Concat(e.Args, spec.EngineArgs)
+	switch {
+	case e.Kind == Shell && strings.TrimSpace(spec.Command) == "":
+		return e, fault.New(fault.InvalidInput, "the shell engine needs a command").WithFix(`add "command", or name another engine`)
+	case e.Kind == Shell:
+		e.Command = []string{"sh", "-c", spec.Command, "sh"}
+	case e.Kind == "" && len(e.Command) == 0:
+		return e, fault.New(fault.InvalidInput, "engine %q in config.toml has no command", e.Name).
+			WithFix(`add command = ["program", "{prompt}"] under [engines.%s]`, e.Name)
+	case e.Kind == "":
+		e.Kind = Custom
+	case !slices.Contains(Agents(), e.Kind):
+		return e, fault.New(fault.InvalidInput, "engine %q in config.toml has the unknown kind %q", e.Name, e.Kind).
+			WithFix("%s", text.Suggest(e.Kind, Agents()))
+	case len(e.Command) == 0:
+		e.Command = []string{e.Kind}
+	}
+	return e, nil
+}
+
+// CheckInstalled refuses an engine whose program is not on this machine's PATH.
+func CheckInstalled(e threads.Engine) error {
+	program := config.ExpandHome(e.Command[0])
+	if strings.Contains(program, "/") && program[0] != '/' {
+		return nil // it is in the worktree, which may not exist yet
+	}
+	if _, err := exec.LookPath(program); err != nil {
+		return fault.New(fault.EngineMissing, "engine %s needs %s, which is not on the PATH", e.Name, program).
+			WithFix("install it, or choose another engine with --engine")
+	}
+	return nil
+}
+
+// SkipsPermissions returns the argument that makes the engine act without asking, or "".
+func SkipsPermissions(e threads.Engine) string {
+	for _, arg := range slices.Concat(e.Command[1:], e.Args) {
+		if e.Kind == Shell {
+			break
+		}
+		for _, sign := range []string{"dangerously", "bypass", "yolo", "danger-full-access", "--full-auto", "never"} {
+			if strings.Contains(strings.ToLower(arg), sign) || arg == "-y" {
+				return arg
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,32 @@
+package threads
+
+import (
+	"path/filepath"
+
+	"agents/internal/config"
+)
+
+// Folder is a thread's own folder in the state folder.
+type Folder string
+
+// FolderOf returns where that thread's files are, whether or not it exists.
+func FolderOf(home config.Home, slug Slug, id ID) Folder {
+	return Folder(filepath.Join(home.Project(string(slug)), "threads", string(id)))
+}
+
+// File is the path of something in the folder.
+func (f Folder) File(name ...string) string {
+	return filepath.Join(string(f), filepath.Join(name...))
+}
+
+// Brief is the brief that its worker was given.
+func (f Folder) Brief() string { return f.File("brief.md") }
+
+// Mailbox is the one folder outside its worktree that a worker must be able to write.
+func (f Folder) Mailbox() string { return f.File("mailbox") }
+
+// Screen is the pane's text as it was when the pane ended.
+func (f Folder) Screen() string { return f.File("screen.txt") }
+
+// Lock is held by the verb that is opening or ending the thread.
+func (f Folder) Lock() string { return f.File("lock") }

@@ -1,0 +1,99 @@
+package threads
+
+import (
+	"slices"
+	"time"
+
+	"agents/internal/fault"
+	"agents/internal/text"
+)
+
+// Limits on what callers hand in, in bytes.
+const (
+	MaxText   = 256 << 10 // a brief, a message or an event
+	MaxReport = 1 << 20
+)
+
+// News is what a thread's side tells the lead's through the mailbox.
+type News struct {
+	Report   *Report   `json:"report,omitempty"`
+	Activity *Activity `json:"activity,omitempty"`
+	Exit     *Exit     `json:"exit,omitempty"`
+}
+
+// ReportStatus is a worker's own verdict.
+type ReportStatus string
+
+// What a report can say.
+const (
+	ReportWorking ReportStatus = "working"
+	ReportBlocked ReportStatus = "blocked"
+	ReportDone    ReportStatus = "done"
+	ReportFailed  ReportStatus = "failed"
+)
+
+// ParseReportStatus refuses any other word.
+func ParseReportStatus(s string) (ReportStatus, error) {
+	known := []ReportStatus{ReportWorking, ReportBlocked, ReportDone, ReportFailed}
+	if !slices.Contains(known, ReportStatus(s)) {
+		return "", fault.New(fault.Usage, "%q is not a report status", s).WithFix("%s", text.Suggest(ReportStatus(s), known))
+	}
+	return ReportStatus(s), nil
+}
+
+// Report is a worker's account of its work at one commit.
+type Report struct {
+	Status   ReportStatus `json:"status"`
+	Text     string       `json:"text,omitempty"`
+	Head     string       `json:"head,omitempty"`
+	Progress *int         `json:"progress,omitempty"`
+	PR       string       `json:"pr,omitempty"`
+	Remember []string     `json:"remember,omitempty"`
+	When     time.Time    `json:"when,omitzero"`
+
+	// The rest is set on the lead's side.
+	From   string `json:"from,omitempty"`
+	File   string `json:"file,omitempty"` // holds the whole text
+	Digest string `json:"digest,omitempty"`
+	Unread bool   `json:"unread,omitempty"`
+	// Superseded is set once the worker has been sent something since.
+	Superseded bool `json:"superseded,omitempty"`
+}
+
+// Says reports whether there is a report, with one of these statuses, and nothing was sent since.
+func (r *Report) Says(statuses ...ReportStatus) bool {
+	return r != nil && !r.Superseded && slices.Contains(statuses, r.Status)
+}
+
+// Turn is what a running engine is doing.
+type Turn string
+
+// The turns. Until its launcher has said which, a thread's turn is unknown.
+const (
+	TurnUnknown Turn = ""
+	TurnWorking Turn = "working"
+	TurnIdle    Turn = "idle"
+)
+
+// Activity is a running engine's state, as its launcher last told it.
+type Activity struct {
+	Turn   Turn    `json:"turn,omitempty"`
+	Prompt *Prompt `json:"prompt,omitempty"`
+	// Cause says why it cannot go on: a usage limit, an expired login, an API error.
+	Cause string    `json:"cause,omitempty"`
+	Since time.Time `json:"since,omitzero"`
+}
+
+// Prompt is a permission request, a question or a dialog that holds a worker.
+type Prompt struct {
+	ID      string `json:"id"`
+	Tool    string `json:"tool"`
+	Summary string `json:"summary"`
+}
+
+// Exit is how a run's program ended.
+type Exit struct {
+	Code int `json:"code"`
+	// Cause is set where the engine never ran, as after a failed setup.
+	Cause string `json:"cause,omitempty"`
+}

@@ -1,0 +1,131 @@
+// Package threads says what a thread is, in plain values that any machine can hold.
+package threads
+
+import (
+	"time"
+
+	"agents/internal/config"
+	"agents/internal/proc"
+)
+
+// Status is where a thread is in its life.
+type Status string
+
+// The statuses.
+const (
+	Proposed Status = "proposed"
+	Queued   Status = "queued"
+	Running  Status = "running"
+	Exited   Status = "exited"
+	Stopped  Status = "stopped"
+	Orphaned Status = "orphaned"
+	Done     Status = "done"
+)
+
+// Thread is the record of one thread. Each pointer is nil until the thread gets that far.
+type Thread struct {
+	Spec
+	Project  Slug      `json:"project"`
+	Status   Status    `json:"status"`
+	Since    time.Time `json:"since"` // when Status last changed
+	Archived bool      `json:"archived,omitempty"`
+
+	Plan     *Plan       `json:"plan,omitempty"`
+	Checkout *Checkout   `json:"checkout,omitempty"`
+	Run      *Run        `json:"run,omitempty"`
+	Intent   *Intent     `json:"intent,omitempty"`
+	Report   *Report     `json:"report,omitempty"`
+	Accepted *Acceptance `json:"accepted,omitempty"`
+
+	Activity Activity `json:"activity,omitzero"`
+	Standing Standing `json:"standing,omitzero"`
+	// Lessons are what the worker asked to have remembered.
+	Lessons []string `json:"lessons,omitempty"`
+}
+
+// Plan is what `go` showed and authorised. A queued thread runs this, whatever the files say by then.
+type Plan struct {
+	Engine      Engine      `json:"engine"`
+	Repo        config.Repo `json:"repo,omitzero"`
+	TestCommand string      `json:"test_command,omitempty"`
+	Socket      string      `json:"socket"`
+	// Fresh starts a new conversation instead of continuing the last.
+	Fresh bool `json:"fresh,omitempty"`
+	// Quiet continues the conversation with no new prompt, so that the last report still stands.
+	Quiet bool `json:"quiet,omitempty"`
+}
+
+// Engine is a thread's engine with the proposal's and the config's choices applied.
+type Engine struct {
+	Name string `json:"name"`
+	config.Engine
+	Unattended bool `json:"unattended,omitempty"`
+}
+
+// Checkout is a thread's worktree and branch. It is recorded before either is made.
+type Checkout struct {
+	Clone  string `json:"clone"`
+	Base   string `json:"base"` // the branch that it will land on
+	Path   string `json:"path"`
+	Branch string `json:"branch"`
+	// Adopted is set where the proposal named a branch that the user had already. That one is never deleted.
+	Adopted bool   `json:"adopted,omitempty"`
+	Start   string `json:"start,omitempty"` // the commit that it began from
+	// Token is also in the worktree's mark; the two together prove that the worktree is ours.
+	Token string `json:"token"`
+	Port  int    `json:"port"`
+	// Unmerged are the heads of predecessors that conflict with the rest, and are left for the worker to merge.
+	Unmerged  []string `json:"unmerged,omitempty"`
+	AllowList string   `json:"allow_list,omitempty"`
+	Removed   bool     `json:"removed,omitempty"`
+}
+
+// Run is one opening of a thread: a pane, and the launcher in it.
+type Run struct {
+	// Token tags the pane, the processes and the letters of this run.
+	Token    string  `json:"token"`
+	Socket   string  `json:"socket"`
+	Session  string  `json:"session,omitempty"`
+	Pane     string  `json:"pane,omitempty"`
+	Launcher proc.ID `json:"launcher,omitzero"`
+	ExitCode *int    `json:"exit_code,omitempty"`
+	// Closed is set once the pane and its processes are known to be gone.
+	Closed bool `json:"closed,omitempty"`
+}
+
+// Intent is a change of status that a verb has begun. If the verb is killed, the next reconcile settles it.
+type Intent struct {
+	To       Status `json:"to"`
+	Verb     string `json:"verb"`
+	Who      string `json:"who"`
+	Confirm  string `json:"confirm,omitempty"`
+	Evidence string `json:"evidence,omitempty"`
+	Head     string `json:"head,omitempty"`
+}
+
+// Acceptance is why a thread is done.
+type Acceptance struct {
+	Evidence string `json:"evidence"`
+	Head     string `json:"head,omitempty"`
+}
+
+// Standing is where the branch stood against its base when last seen. It is worked out again only when either moves.
+type Standing struct {
+	Head  string `json:"head"`
+	Base  string `json:"base"`
+	Ahead int    `json:"ahead,omitempty"`
+}
+
+// Become changes the status.
+func (t *Thread) Become(status Status, now time.Time) { t.Status, t.Since = status, now }
+
+// Opening reports whether a `go` has begun to open it and not finished.
+func (t *Thread) Opening() bool { return t.Intent != nil && t.Intent.To == Running }
+
+// Live reports whether it runs, or is about to.
+func (t *Thread) Live() bool { return t.Status == Running || t.Opening() }
+
+// HoldsSlot reports whether it counts against max-parallel.
+func (t *Thread) HoldsSlot() bool {
+	return t.Opening() || t.Status == Running && !t.Report.Says(ReportDone)
+}

@@ -1,0 +1,61 @@
+package threads
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"agents/internal/atomicfile"
+	"agents/internal/config"
+	"agents/internal/proc"
+)
+
+// Worker is a caller that runs inside a thread. A name that is missing or malformed is empty.
+type Worker struct {
+	Project Slug `json:"project"`
+	Thread  ID   `json:"thread"`
+}
+
+// String is how receipts and events name it.
+func (w Worker) String() string { return "worker " + string(w.Thread) }
+
+// enrolment ties a launcher's process to its thread.
+type enrolment struct {
+	Worker
+	Launcher proc.ID `json:"launcher"`
+}
+
+func enrolmentFile(home config.Home, pid int) string {
+	return filepath.Join(home.State, "launchers", strconv.Itoa(pid))
+}
+
+// Enrol makes every descendant of this process count as w, whatever it does to its environment.
+func (w Worker) Enrol(home config.Home) (leave func(), err error) {
+	raw, err := json.Marshal(enrolment{Worker: w, Launcher: proc.Self()})
+	if err != nil {
+		return nil, err
+	}
+	path := enrolmentFile(home, os.Getpid())
+	return func() { _ = os.Remove(path) }, atomicfile.WriteUnsynced(path, raw, 0o600)
+}
+
+// CurrentWorker reports whether this process descends from a thread's pane or has AGENTS_THREAD set.
+// It needs neither tmux nor the store.
+func CurrentWorker(home config.Home) (Worker, bool) {
+	for ancestor := range proc.Ancestors() {
+		var e enrolment
+		raw, err := os.ReadFile(enrolmentFile(home, ancestor.PID))
+		if err == nil && json.Unmarshal(raw, &e) == nil && e.Launcher == ancestor.ID {
+			return e.Worker, true
+		}
+	}
+	var w Worker
+	if slug, err := ParseSlug(os.Getenv("AGENTS_PROJECT")); err == nil {
+		w.Project = slug
+	}
+	if id, err := ParseID(os.Getenv("AGENTS_THREAD")); err == nil {
+		w.Thread = id
+	}
+	return w, os.Getenv("AGENTS_THREAD") != ""
+}
