@@ -19,6 +19,8 @@ type News struct {
 	Report   *Report   `json:"report,omitempty"`
 	Activity *Activity `json:"activity,omitempty"`
 	Exit     *Exit     `json:"exit,omitempty"`
+	// Sent says that the worker was sent a message, which supersedes the reports before it.
+	Sent bool `json:"sent,omitempty"`
 }
 
 // ReportStatus is a worker's own verdict.

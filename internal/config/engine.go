@@ -10,4 +10,15 @@ type Engine struct {
 	Args           []string `toml:"args" json:"args,omitempty"`
 	UnattendedArgs []string `toml:"unattended_args" json:"unattended_args,omitempty"`
 	Model          string   `toml:"model" json:"model,omitempty"`
+
+	// StallAfter is how long a turn may be silent before `stalled` is filed, such as "15m".
+	StallAfter string `toml:"stall_after" json:"stall_after,omitempty"`
+	// These regular expressions read the screen of an engine that has no hooks.
+	Busy    string `toml:"busy" json:"busy,omitempty"`
+	Idle    string `toml:"idle" json:"idle,omitempty"`
+	Waiting string `toml:"waiting" json:"waiting,omitempty"`
+	Error   string `toml:"error" json:"error,omitempty"`
+	// AllowKey and DenyKey, in tmux's names, answer a dialog that Waiting matches.
+	AllowKey string `toml:"allow_key" json:"allow_key,omitempty"`
+	DenyKey  string `toml:"deny_key" json:"deny_key,omitempty"`
 }
