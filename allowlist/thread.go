@@ -8,11 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"agents/internal/atomicfile"
 	"agents/internal/text"
@@ -99,39 +96,4 @@ func (t Thread) checkClaudeFolder() error {
 		return errors.New(".claude is read-only")
 	}
 	return nil
-}
-
-// geminiRule is a [[rule]] of a Gemini CLI policy. The higher priority wins.
-type geminiRule struct {
-	ToolName      []string `toml:"toolName"`
-	CommandPrefix []string `toml:"commandPrefix,omitempty"`
-	CommandRegex  string   `toml:"commandRegex,omitempty"`
-	Decision      string   `toml:"decision"`
-	Priority      int      `toml:"priority"`
-}
-
-type geminiPolicy struct {
-	Rules []geminiRule `toml:"rule"`
-}
-
-// WriteGemini writes the same list as a policy file in the thread's folder, and returns its path.
-func (t Thread) WriteGemini() (string, error) {
-	shell := []string{"run_shell_command"}
-	const priority = 1 // below any rule of the user's own
-	policy := geminiPolicy{Rules: []geminiRule{
-		{ToolName: []string{"write_file", "replace"}, Decision: "allow", Priority: priority}, // Gemini keeps these inside the workspace
-		{ToolName: shell, CommandPrefix: t.prefixes(), Decision: "allow", Priority: priority},
-	}}
-	for _, push := range t.pushes() { // the pattern meets the call as JSON, where a quote ends the command
-		policy.Rules = append(policy.Rules, geminiRule{ToolName: shell, CommandRegex: regexp.QuoteMeta(push) + `"`, Decision: "allow", Priority: priority})
-	}
-	content, err := toml.Marshal(policy)
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(t.Folder, "policy.toml")
-	if err := atomicfile.Write(path, content, 0o600); err != nil {
-		return "", fmt.Errorf("%s cannot be written: %w", path, err)
-	}
-	return path, nil
 }

@@ -5,9 +5,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
+
+	"agents/internal/testrig"
 )
 
 // A Rig is a scratch home in which the engines are set up to talk to Model.
@@ -22,11 +23,17 @@ type Rig struct {
 // New makes a rig in a home of its own.
 func New(t testing.TB) *Rig {
 	t.Helper()
-	home, err := filepath.EvalSymlinks(t.TempDir())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return In(t, home)
+	return In(t, testrig.TempDir(t))
+}
+
+// Join sets the engines up in a world's home, with its clone trusted, and adds to its environment what they need.
+func Join(w *testrig.World) *Rig {
+	w.T.Helper()
+	Program(w.T, "claude")
+	r := In(w.T, w.Home)
+	r.Trust(w.Clone)
+	w.Env = append(w.Env, r.Env(filepath.Dir(w.Binary))...)
+	return r
 }
 
 // In makes a rig in a scratch home that the test has already. The engines are
@@ -136,17 +143,17 @@ func (r *Rig) tools() string {
 }
 
 // Program returns the path of a pinned engine: claude, codex or gemini. If it
-// is not installed the test is skipped.
+// is not installed the test is skipped, or fails under `make test`.
 func Program(t testing.TB, name string) string {
 	t.Helper()
 	path := filepath.Join(binDir(), name)
 	if _, err := os.Stat(path); err != nil {
-		t.Skipf("%s is not installed: run internal/enginerig/install.sh", name)
+		testrig.Missing(t, "the pinned "+name)
 	}
+	testrig.Need(t, "node")
 	return path
 }
 
 func binDir() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..", ".tools", "npm", "node_modules", ".bin")
+	return filepath.Join(testrig.Root(), ".tools", "npm", "node_modules", ".bin")
 }

@@ -1,0 +1,36 @@
+package allowlist
+
+import (
+	"encoding/json"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"agents/internal/enginerig"
+	"agents/internal/testrig"
+)
+
+func TestTheRealCodexReadsTheLeadsRules(t *testing.T) {
+	codex, rig := enginerig.Program(t, "codex"), enginerig.New(t)
+	rules := filepath.Join(rig.Home, "agents.rules")
+	testrig.Write(t, rules, CodexLead())
+	for command, want := range map[string]string{
+		"agents context shop":         "allow",
+		"agents inbox drain shop":     "allow",
+		"agents tick shop --disarm":   "allow",
+		"agents tick --arm scheduler": "prompt",
+		"agents go shop api":          "prompt",
+		"agents guard demote":         "prompt",
+		"agents":                      "",
+	} {
+		check := exec.Command(codex, append([]string{"execpolicy", "check", "--rules", rules, "--"}, strings.Fields(command)...)...)
+		check.Env = rig.Env()
+		out, err := check.Output()
+		testrig.Must(t, err)
+		var verdict struct{ Decision string }
+		if testrig.Must(t, json.Unmarshal(out, &verdict)); verdict.Decision != want {
+			t.Errorf("%s: %q, want %q", command, verdict.Decision, want)
+		}
+	}
+}
