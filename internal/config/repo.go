@@ -1,9 +1,12 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -11,13 +14,15 @@ import (
 	"agents/internal/text"
 )
 
-// Repo is a repository's .agents.toml.
+// Repo is a repository's .agents.toml and .worktreeinclude.
 type Repo struct {
 	Setup       []string `json:"setup,omitempty"`
 	Teardown    []string `json:"teardown,omitempty"`
 	Copy        []string `json:"copy,omitempty"`
 	TestCommand string   `json:"test_command,omitempty"`
 	Land        string   `json:"land,omitempty"`
+	// Include holds the lines of .worktreeinclude, which are written as in .gitignore.
+	Include []string `json:"include,omitempty"`
 }
 
 // repoFile is Repo as it is written: each list may also be one string.
@@ -29,7 +34,7 @@ type repoFile struct {
 	Land        string `toml:"land"`
 }
 
-// LoadRepo reads .agents.toml from the user's clone. With no file, everything is empty.
+// LoadRepo reads both from the user's clone. With neither file, everything is empty.
 func LoadRepo(clone string) (Repo, error) {
 	path := filepath.Join(clone, ".agents.toml")
 	var file repoFile
@@ -59,7 +64,23 @@ func LoadRepo(clone string) (Repo, error) {
 			return Repo{}, fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	return r, nil
+	var err error
+	r.Include, err = readPatterns(filepath.Join(clone, ".worktreeinclude"))
+	return r, err
+}
+
+func readPatterns(path string) ([]string, error) {
+	content, err := text.ReadFile(path, maxFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var patterns []string
+	for line := range strings.SplitSeq(content, "\n") {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			patterns = append(patterns, line)
+		}
+	}
+	return patterns, err
 }
 
 // CheckLand refuses an unknown way of landing.

@@ -16,9 +16,17 @@ func Take(ctx context.Context, path string) (release func(), err error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	l := flock.New(path)
+	return wait(ctx, flock.New(path))
+}
+
+// TakeFolder is Take on a folder itself, for where no file of ours should be left.
+func TakeFolder(ctx context.Context, dir string) (release func(), err error) {
+	return wait(ctx, flock.New(dir, flock.SetFlag(os.O_RDONLY)))
+}
+
+func wait(ctx context.Context, l *flock.Flock) (release func(), err error) {
 	if _, err := l.TryLockContext(ctx, 2*time.Millisecond); err != nil {
-		return nil, fmt.Errorf("lock %s: %w", path, err)
+		return nil, fmt.Errorf("lock %s: %w", l.Path(), err)
 	}
 	return func() { _ = l.Unlock() }, nil
 }

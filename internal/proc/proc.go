@@ -19,6 +19,8 @@ type ID struct {
 type Process struct {
 	ID
 	Parent int
+	// OnTerminal is cleared when its terminal is closed, as a pane's is when it is killed.
+	OnTerminal bool
 }
 
 // Alive reports whether that very process still runs.

@@ -20,7 +20,8 @@ func Find(pid int) (Process, bool) {
 func running(info *unix.KinfoProc) (Process, bool) {
 	const zombie = 5
 	start := fmt.Sprintf("%d.%06d", info.Proc.P_starttime.Sec, info.Proc.P_starttime.Usec)
-	return Process{ID: ID{PID: int(info.Proc.P_pid), Start: start}, Parent: int(info.Eproc.Ppid)}, info.Proc.P_stat != zombie
+	id := ID{PID: int(info.Proc.P_pid), Start: start}
+	return Process{ID: id, Parent: int(info.Eproc.Ppid), OnTerminal: info.Eproc.Tdev != -1}, info.Proc.P_stat != zombie
 }
 
 // Args returns a process's command line, if it may be read.

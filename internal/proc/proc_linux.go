@@ -3,9 +3,11 @@ package proc
 import (
 	"bytes"
 	"os"
+	"os/signal"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,35 +21,79 @@ var boot = sync.OnceValue(func() string {
 
 // Find looks up a running process. One that has exited and awaits its parent does not count.
 func Find(pid int) (Process, bool) {
+	p, zombie := stat(pid)
+	return p, p.PID != 0 && !zombie
+}
+
+func stat(pid int) (p Process, zombie bool) {
 	raw := read(pid, "stat")
 	fields := strings.Fields(string(raw[bytes.LastIndexByte(raw, ')')+1:])) // the name before it may hold anything
-	const state, parent, threads, started = 0, 1, 17, 19
-	if len(fields) <= started || fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1" {
+	const state, parent, terminal, threads, started = 0, 1, 4, 17, 19
+	if len(fields) <= started || fields[state] == "X" {
 		return Process{}, false
 	}
-	ppid, _ := strconv.Atoi(fields[parent])
-	return Process{ID: ID{PID: pid, Start: boot() + "+" + fields[started]}, Parent: ppid}, true
+	p = Process{ID: ID{PID: pid, Start: boot() + "+" + fields[started]}, OnTerminal: fields[terminal] != "0"}
+	p.Parent, _ = strconv.Atoi(fields[parent])
+	return p, fields[state] == "Z" && fields[threads] == "1"
 }
 
 // Args returns a process's command line, if it may be read.
 func Args(pid int) []string { return split(read(pid, "cmdline")) }
 
 // AdoptOrphans makes this process the parent of any descendant that loses its own, so that none gets away.
-func AdoptOrphans() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+func AdoptOrphans() {
+	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	exited := make(chan os.Signal, 1)
+	signal.Notify(exited, unix.SIGCHLD)
+	go func() {
+		for range exited {
+			reapAdopted()
+		}
+	}()
+}
+
+// reapAdopted collects the exited children that nobody waits for. Those that os/exec started are gone within
+// the pause; to wait for any child instead would take their statuses from it.
+func reapAdopted() {
+	var waiting unix.Siginfo
+	if unix.Waitid(unix.P_ALL, 0, &waiting, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) != nil || waiting.Signo == 0 {
+		return
+	}
+	var zombies []ID
+	for _, pid := range pids() {
+		if p, zombie := stat(pid); zombie && p.Parent == os.Getpid() {
+			zombies = append(zombies, p.ID)
+		}
+	}
+	time.Sleep(10 * time.Second)
+	for _, id := range zombies {
+		if p, _ := stat(id.PID); p.ID == id {
+			_, _ = unix.Wait4(id.PID, nil, unix.WNOHANG, nil)
+		}
+	}
+}
 
 func environ(pid int) []string { return split(read(pid, "environ")) }
 
 func all() []Process {
-	entries, _ := os.ReadDir("/proc")
 	var table []Process
-	for _, entry := range entries {
-		if pid, err := strconv.Atoi(entry.Name()); err == nil {
-			if p, ok := Find(pid); ok {
-				table = append(table, p)
-			}
+	for _, pid := range pids() {
+		if p, ok := Find(pid); ok {
+			table = append(table, p)
 		}
 	}
 	return table
+}
+
+func pids() []int {
+	entries, _ := os.ReadDir("/proc")
+	var pids []int
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }
 
 func read(pid int, file string) []byte {

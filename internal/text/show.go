@@ -62,3 +62,17 @@ func Join[S ~string](words []S) string {
 	}
 	return b.String()
 }
+
+// Plain is Printable for a program's terminal output: colours and cursor moves are dropped, not shown.
+func Plain(s string) string {
+	var b strings.Builder
+	for {
+		before, after, found := strings.Cut(s, "\x1b[")
+		b.WriteString(before)
+		end := strings.IndexFunc(after, func(r rune) bool { return r >= '@' })
+		if !found || end < 0 {
+			return Printable(b.String())
+		}
+		s = after[end+1:]
+	}
+}

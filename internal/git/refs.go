@@ -1,0 +1,101 @@
+package git
+
+import (
+	"context"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// BranchRef is a branch's full name.
+func BranchRef(branch string) string { return "refs/heads/" + branch }
+
+// ShortRef is a ref as people write it.
+func ShortRef(ref string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(ref, "refs/heads/"), "refs/remotes/")
+}
+
+// Short abbreviates a commit for people.
+func Short(commit string) string { return commit[:min(len(commit), 10)] }
+
+// ValidBranch reports whether git would take name for a branch.
+func ValidBranch(name string) bool {
+	return name != "HEAD" && !strings.HasPrefix(name, "-") && plumbing.NewBranchReferenceName(name).Validate() == nil
+}
+
+// Resolve returns the commit that rev names, or "" if it names none.
+func (r Repo) Resolve(ctx context.Context, rev string) (string, error) {
+	return r.lookUp(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", rev+"^{commit}")
+}
+
+// CurrentRef returns the full name of the branch that is checked out, or "" on a detached head.
+func (r Repo) CurrentRef(ctx context.Context) (string, error) {
+	return r.lookUp(ctx, "symbolic-ref", "--quiet", "HEAD")
+}
+
+// MergeBase returns the best common ancestor, or "" if there is none.
+func (r Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
+	return r.lookUp(ctx, "merge-base", a, b)
+}
+
+// lookUp runs a command whose status 1 means that there is no answer.
+func (r Repo) lookUp(ctx context.Context, args ...string) (string, error) {
+	out, err := r.Run(ctx, args...)
+	if exitedWith(err, 1) {
+		return "", nil
+	}
+	return out, err
+}
+
+// IsAncestor reports whether of holds commit.
+func (r Repo) IsAncestor(ctx context.Context, commit, of string) (bool, error) {
+	_, err := r.Run(ctx, "merge-base", "--is-ancestor", commit, of)
+	if exitedWith(err, 1) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Branches lists the local branches.
+func (r Repo) Branches(ctx context.Context) ([]string, error) {
+	out, err := r.Run(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads")
+	return strings.FieldsFunc(out, func(c rune) bool { return c == '\n' }), err
+}
+
+// DeleteRef deletes ref only if it still points at commit.
+func (r Repo) DeleteRef(ctx context.Context, ref, commit string) error {
+	_, err := r.Run(ctx, "update-ref", "-d", ref, commit)
+	return err
+}
+
+// Worktree is a row of `git worktree list`.
+type Worktree struct {
+	Path string
+	Ref  string // empty on a detached head
+}
+
+// Worktrees lists the repository's checkouts, the main one first.
+func (r Repo) Worktrees(ctx context.Context) ([]Worktree, error) {
+	fields, err := r.Fields(ctx, "worktree", "list", "--porcelain", "-z")
+	var all []Worktree
+	for _, field := range fields {
+		switch key, value, _ := strings.Cut(field, " "); key {
+		case "worktree":
+			all = append(all, Worktree{Path: value})
+		case "branch":
+			all[len(all)-1].Ref = value
+		}
+	}
+	return all, err
+}
+
+// CheckedOutAt returns the checkout that has ref checked out, or "".
+func (r Repo) CheckedOutAt(ctx context.Context, ref string) (string, error) {
+	all, err := r.Worktrees(ctx)
+	for _, w := range all {
+		if w.Ref == ref {
+			return w.Path, nil
+		}
+	}
+	return "", err
+}

@@ -1,0 +1,90 @@
+// Package handoff passes a value to a process that is not our child through a named pipe, so that the secrets of
+// an environment never rest in a file or on a command line.
+package handoff
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+const patience = time.Minute
+
+// Send offers value at path, calls summon to bring the receiver, and returns once that has taken it.
+func Send(ctx context.Context, path string, value any, summon func() error) error {
+	raw, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	pipe, err := open(path)
+	if err != nil {
+		return fmt.Errorf("make pipe %s: %w", path, err)
+	}
+	defer pipe.Close()
+	go func() { _, _ = pipe.Write(raw) }() // it may be more than a pipe holds
+	if err := summon(); err != nil {
+		_ = os.Remove(path)
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for pause := time.Millisecond; Waiting(path); pause = min(pause+time.Millisecond, 20*time.Millisecond) {
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("the process in the new pane did not start: %w", ctx.Err())
+		case <-time.After(pause):
+		}
+	}
+	return nil
+}
+
+// open lets the pipe appear only once it has a writer, so that a receiver who finds none knows the sender is dead.
+func open(path string) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	unready := path + ".new"
+	_ = os.Remove(unready)
+	if err := syscall.Mkfifo(unready, 0o600); err != nil {
+		return nil, err
+	}
+	pipe, err := os.OpenFile(unready, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Rename(unready, path); err != nil {
+		_ = pipe.Close()
+		return nil, err
+	}
+	return pipe, nil
+}
+
+// Waiting reports whether something was offered at path and has not been taken.
+func Waiting(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// Receive reads the value at path, then calls accept, and only then lets the sender go on.
+// It fails at once if the sender has died.
+func Receive[T any](path string, accept func(T) error) error {
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return fmt.Errorf("open pipe %s: %w", path, err)
+	}
+	_ = syscall.SetNonblock(fd, false)
+	pipe := os.NewFile(uintptr(fd), path)
+	defer pipe.Close()
+	var value T
+	if err := json.NewDecoder(pipe).Decode(&value); err != nil {
+		return fmt.Errorf("the command that started this was cut short: %w", err)
+	}
+	if err := accept(value); err != nil {
+		return err
+	}
+	return os.Remove(path)
+}

@@ -1,0 +1,147 @@
+// Package ptyrun runs a shell command as on a terminal, and keeps a log of it.
+package ptyrun
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/creack/pty"
+
+	"agents/internal/proc"
+	"agents/internal/text"
+)
+
+const (
+	maxLog = 32 << 20
+	grace  = 2 * time.Second
+)
+
+// Command is a set-up, teardown or test command. It reads no input, so it cannot wait for any.
+type Command struct {
+	Script string
+	Dir    string
+	Env    []string
+	// Log is appended to, with the environment's secrets hidden.
+	Log string
+	// Echo, if set, also gets the output as it comes.
+	Echo io.Writer
+	// Limit, if set, is how long it may take.
+	Limit time.Duration
+	// LeaveRunning spares what it started in the background, such as a server.
+	LeaveRunning bool
+}
+
+// Failure is a command that ran and did not succeed.
+type Failure struct {
+	Command  Command
+	ExitCode int
+	TimedOut bool
+}
+
+func (f *Failure) Error() string {
+	how := fmt.Sprintf("exited with code %d", f.ExitCode)
+	if f.TimedOut {
+		how = fmt.Sprintf("was ended after %s", f.Command.Limit)
+	}
+	return fmt.Sprintf("`%s` %s; its output is in %s", text.Clip(f.Command.Script, 120), how, f.Command.Log)
+}
+
+// Run returns nil, a *Failure, or the reason that the command could not run to its end.
+func (c Command) Run(ctx context.Context) error {
+	if err := os.MkdirAll(filepath.Dir(c.Log), 0o700); err != nil {
+		return err
+	}
+	log, err := os.OpenFile(c.Log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(log, "$ %s\n", c.Script)
+	family := proc.Family{Marker: "AGENTS_COMMAND=" + rand.Text()}
+	cmd := exec.Command("/bin/sh", "-c", c.Script)
+	// The pty does not control it: a prompt on /dev/tty fails instead of hanging, and no pager starts.
+	cmd.Dir, cmd.Env, cmd.Stdin = c.Dir, slices.Concat(c.Env, []string{family.Marker, "PAGER=cat", "GIT_PAGER=cat"}), strings.NewReader("")
+	terminal, err := pty.StartWithAttrs(cmd, &pty.Winsize{Rows: 50, Cols: 160}, &syscall.SysProcAttr{Setsid: true})
+	if err != nil {
+		return errors.Join(err, log.Close())
+	}
+	shell, _ := proc.Find(cmd.Process.Pid)
+	family.Root = shell.ID
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		c.record(log, terminal)
+		_, _ = log.Close(), terminal.Close()
+	}()
+
+	limited, cancel := ctx, func() {}
+	if c.Limit > 0 {
+		limited, cancel = context.WithTimeout(ctx, c.Limit)
+	}
+	defer cancel()
+	stopWatching := context.AfterFunc(limited, func() { family.End(grace) })
+	_ = cmd.Wait()
+	cutShort := !stopWatching()
+	if cutShort || !c.LeaveRunning {
+		family.End(grace)
+	}
+	select {
+	case <-drained:
+	case <-time.After(time.Second): // something that was left running has the terminal
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if code := ExitCode(cmd.ProcessState); code != 0 || cutShort {
+		return &Failure{Command: c, ExitCode: code, TimedOut: cutShort}
+	}
+	return nil
+}
+
+// record copies by lines, so that a secret is seen whole. A full log starts over, since the end matters most.
+func (c Command) record(log *os.File, output io.Reader) {
+	if c.Echo != nil {
+		output = io.TeeReader(output, c.Echo)
+	}
+	redactor, lines, size := text.Redactor(c.Env), bufio.NewReaderSize(output, 64<<10), 0
+	for {
+		line, err := lines.ReadSlice('\n')
+		if size += len(line); size > maxLog && log.Truncate(0) == nil {
+			size, _ = fmt.Fprintln(log, "[earlier output was dropped]")
+		}
+		_, _ = log.WriteString(redactor.Replace(strings.Replace(string(line), "\r\n", "\n", 1)))
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return
+		}
+	}
+}
+
+// ExitCode is a process's status as a shell would give it: 128 and the signal, if one ended it.
+func ExitCode(state *os.ProcessState) int {
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return state.ExitCode()
+}
+
+// Tail returns the last lines of a log as plain text.
+func Tail(log string, lines int) string {
+	f, err := os.Open(log)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	_, _ = f.Seek(-16<<10, io.SeekEnd) // fails, harmlessly, on a shorter file
+	raw, _ := io.ReadAll(f)
+	return text.LastLines(text.Plain(string(raw)), lines)
+}

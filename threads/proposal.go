@@ -1,0 +1,156 @@
+package threads
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"agents/internal/fault"
+	"agents/internal/text"
+)
+
+// Limits on a proposal.
+const (
+	MaxProposal = 16 << 20
+	MaxProposed = 2000
+)
+
+const proposalShape = `write {"threads":[{"id":"api","brief":"…"}]}, or the same in YAML`
+
+// ParseProposal reads {"threads":[…]} or a bare list, in JSON or YAML, and checks each thread by itself.
+func ParseProposal(source string) ([]Spec, error) {
+	items, err := proposalItems(source)
+	if err != nil {
+		return nil, err
+	}
+	if len(items) == 0 {
+		return nil, fault.New(fault.InvalidInput, "the proposal has no threads").WithFix(proposalShape)
+	}
+	if len(items) > MaxProposed {
+		return nil, fault.New(fault.TooLarge, "the proposal has %d threads, and the limit is %d", len(items), MaxProposed).
+			WithFix("propose them in several calls")
+	}
+	specs := make([]Spec, len(items))
+	seen := map[ID]bool{}
+	for i, item := range items {
+		spec := &specs[i]
+		if err := decodeSpec(item, spec); err != nil {
+			return nil, fmt.Errorf("thread %d of the proposal: %w", i+1, err)
+		}
+		if err := spec.Check(); err != nil {
+			return nil, err
+		}
+		if seen[spec.ID] {
+			return nil, fault.New(fault.InvalidInput, "the proposal has two threads with the id %s", spec.ID).WithFix("give each its own id")
+		}
+		seen[spec.ID] = true
+	}
+	return specs, nil
+}
+
+func proposalItems(source string) ([]any, error) {
+	document, err := parseDocument(source)
+	if err != nil {
+		return nil, err
+	}
+	if top, ok := document.(map[string]any); ok {
+		for _, key := range slices.Sorted(maps.Keys(top)) {
+			if key != "threads" && key != "$schema" {
+				fix := proposalShape
+				if text.Nearest(key, []string{"threads"}) != "" {
+					fix = `did you mean "threads"?`
+				}
+				return nil, fault.New(fault.InvalidInput, "the proposal has the unknown key %q", text.Clip(key, 80)).WithFix("%s", fix)
+			}
+		}
+		document = top["threads"]
+	}
+	items, ok := document.([]any)
+	if !ok && document != nil {
+		return nil, fault.New(fault.InvalidInput, "the proposal is not a list of threads").WithFix(proposalShape)
+	}
+	return items, nil
+}
+
+// parseDocument reads what starts like JSON as JSON alone: YAML would make something else of a slip in it.
+func parseDocument(source string) (document any, err error) {
+	start := strings.TrimLeft(source, " \t\n[{")
+	if bracketed := strings.ContainsAny(source[:len(source)-len(start)], "[{"); bracketed && (start == "" || strings.ContainsRune(`"]}`, rune(start[0]))) {
+		var syntax *json.SyntaxError
+		if err := json.Unmarshal([]byte(source), &document); errors.As(err, &syntax) {
+			line := 1 + strings.Count(source[:max(0, syntax.Offset-1)], "\n")
+			return nil, fault.New(fault.InvalidInput, "the proposal is not valid JSON: line %d: %w", line, err).
+				WithFix("mend that line; JSON takes no comments, trailing commas or bare newlines in a string")
+		} else if err != nil {
+			return nil, fault.New(fault.InvalidInput, "the proposal is not valid JSON: %w", err).WithFix(proposalShape)
+		}
+		return document, nil
+	}
+	decoder := yaml.NewDecoder(strings.NewReader(source))
+	for {
+		var node yaml.Node
+		var next any
+		if err = decoder.Decode(&node); err == nil {
+			keepAsWritten(&node)
+			err = node.Decode(&next)
+		}
+		switch {
+		case errors.Is(err, io.EOF):
+			return document, nil
+		case err != nil:
+			return nil, fault.New(fault.InvalidInput, "the proposal is not valid YAML or JSON: %s", strings.TrimPrefix(err.Error(), "yaml: ")).
+				WithFix(`mend that line; indent with spaces, and quote text that holds ": " or starts with a symbol`)
+		case next != nil && document != nil:
+			return nil, fault.New(fault.InvalidInput, "the proposal has several YAML documents").WithFix("put all threads in one list")
+		case next != nil:
+			document = next
+		}
+	}
+}
+
+// keepAsWritten stops YAML from turning `id: 007`, `model: 4.10` or `command: true` into something other than text.
+func keepAsWritten(node *yaml.Node) {
+	for i, child := range node.Content {
+		isFlag := node.Kind == yaml.MappingNode && i%2 == 1 && node.Content[i-1].Value == "unattended"
+		if child.Kind == yaml.ScalarNode && !isFlag && child.Tag != "!!null" && child.Tag != "!!merge" {
+			child.Tag = "!!str"
+		}
+		keepAsWritten(child)
+	}
+}
+
+// decodeSpec is stricter than encoding/json, which would take "ID" for "id".
+func decodeSpec(item any, spec *Spec) error {
+	given, ok := item.(map[string]any)
+	if !ok {
+		return fault.New(fault.InvalidInput, "it is not an object").WithFix(proposalShape)
+	}
+	var keys []string
+	fields := map[string]reflect.Value{}
+	for field, value := range reflect.ValueOf(spec).Elem().Fields() {
+		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		keys, fields[key] = append(keys, key), value
+	}
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		field, known := fields[key]
+		if !known {
+			return fault.New(fault.InvalidInput, "unknown key %q", text.Clip(key, 80)).WithFix("%s", text.Suggest(key, keys))
+		}
+		raw, err := json.Marshal(given[key])
+		if err != nil || json.Unmarshal(raw, field.Addr().Interface()) != nil {
+			want := map[reflect.Kind]string{reflect.String: `text: "…"`, reflect.Slice: `a list of text: ["…"]`, reflect.Bool: "true or false"}
+			return fault.New(fault.InvalidInput, "%s has the wrong type", key).WithFix("make it %s", want[field.Kind()])
+		}
+	}
+	if spec.ID == "" {
+		return fault.New(fault.InvalidInput, "it has no id").WithFix(`add "id": a short name such as "api"`)
+	}
+	return nil
+}

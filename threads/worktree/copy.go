@@ -1,0 +1,173 @@
+package worktree
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"agents/internal/atomicfile"
+	"agents/internal/config"
+	"agents/internal/git"
+	"agents/internal/text"
+)
+
+// copied maps each file that was copied in to its fingerprint then, so that a change to one is not thrown away.
+type copied map[string]string
+
+func readCopied(gitDir string) copied {
+	var files copied
+	raw, _ := os.ReadFile(filepath.Join(gitDir, copiedFile))
+	_ = json.Unmarshal(raw, &files)
+	return files
+}
+
+func (c copied) write(gitDir string) error {
+	raw, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(filepath.Join(gitDir, copiedFile), raw, 0o600)
+}
+
+// changed lists the copies that now hold something else.
+func (c copied) changed(top string) (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(c)) {
+		if now, err := fingerprint(filepath.Join(top, name)); !errors.Is(err, fs.ErrNotExist) && now != c[name] {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func fingerprint(file string) (string, error) {
+	info, err := os.Lstat(file)
+	if err != nil {
+		return "", err
+	}
+	if !info.Mode().IsRegular() {
+		return os.Readlink(file)
+	}
+	f, err := os.Open(file)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, f)
+	return fmt.Sprintf("%x", sum.Sum(nil)), err
+}
+
+// copyIn copies the files that git does not bring, such as .env. It replaces nothing that the checkout has.
+func (w Worktree) copyIn(ctx context.Context, gitDir string, repo config.Repo) (notes []string, err error) {
+	names, notes, err := w.filesToCopy(ctx, repo)
+	if err != nil || len(names) == 0 {
+		return notes, err
+	}
+	root, err := os.OpenRoot(w.Path) // no link in the checkout can lead a write outside it
+	if err != nil {
+		return notes, err
+	}
+	defer root.Close()
+	files := readCopied(gitDir)
+	if files == nil { // recorded first, so that after a kill they are still told from the checkout's own
+		files = copied{}
+		for _, name := range names {
+			if _, err := root.Lstat(name); errors.Is(err, fs.ErrNotExist) {
+				files[name] = ""
+			}
+		}
+		if err := files.write(gitDir); err != nil {
+			return notes, err
+		}
+	}
+	for name := range files {
+		if err = w.copyFile(root, name, files); err == nil {
+			files[name], err = fingerprint(filepath.Join(w.Path, name))
+		}
+		if err != nil {
+			return notes, fmt.Errorf("copy %s into the worktree: %w", name, err)
+		}
+	}
+	untracked, err := w.Git().Fields(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+	if untracked = slices.DeleteFunc(untracked, func(name string) bool { return files[name] == "" }); len(untracked) > 0 {
+		notes = append(notes, "copied, but not ignored by git, so the worker could commit: "+text.Clip(text.Join(untracked), 200))
+	}
+	return notes, errors.Join(err, files.write(gitDir))
+}
+
+func (w Worktree) filesToCopy(ctx context.Context, repo config.Repo) (names, notes []string, err error) {
+	if len(repo.Include) > 0 {
+		args := []string{"ls-files", "-z", "--others", "--ignored"}
+		for _, pattern := range repo.Include {
+			args = append(args, "--exclude="+pattern)
+		}
+		if names, err = git.At(w.Clone).Fields(ctx, args...); err != nil {
+			return nil, nil, err
+		}
+	}
+	clone := os.DirFS(w.Clone)
+	for _, pattern := range repo.Copy {
+		matches, _ := doublestar.Glob(clone, path.Clean(pattern), doublestar.WithNoFollow())
+		if len(matches) == 0 {
+			notes = append(notes, fmt.Sprintf("nothing to copy: the clone has no %s", pattern))
+		}
+		for _, match := range matches {
+			if err := fs.WalkDir(clone, match, func(name string, entry fs.DirEntry, err error) error {
+				if err == nil && (entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink) {
+					names = append(names, name)
+				}
+				if errors.Is(err, fs.ErrNotExist) { // a link to nowhere
+					return nil
+				}
+				return err
+			}); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	return slices.DeleteFunc(names, func(name string) bool { // git lists a nested repository as a folder
+		return strings.HasSuffix(name, "/") || slices.Contains(strings.Split(name, "/"), ".git")
+	}), notes, nil
+}
+
+// copyFile keeps a link a link, unless it would then lead back to a file of the user's or to nothing.
+func (w Worktree) copyFile(root *os.Root, name string, files copied) error {
+	source := filepath.Join(w.Clone, name)
+	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+		return err
+	}
+	_ = root.Remove(name)
+	info, statErr := os.Stat(source)
+	if target, err := os.Readlink(source); err == nil {
+		_, comesAlong := files[path.Join(path.Dir(name), target)]
+		if comesAlong || statErr != nil || !info.Mode().IsRegular() {
+			return root.Symlink(target, name)
+		}
+	}
+	if statErr != nil {
+		return statErr
+	}
+	from, err := os.Open(source)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	to, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	return errors.Join(err, to.Close())
+}

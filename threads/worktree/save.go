@@ -1,0 +1,142 @@
+package worktree
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agents/internal/git"
+)
+
+// Snapshot is a commit that holds all that would go with a worktree. Its tree is the files as they are. Its parents
+// are the head, the staged state where that differs, and any commit that only the worktree knows.
+type Snapshot struct {
+	Commit string
+	// Digest is the same for two snapshots of the same state.
+	Digest string
+}
+
+// Snapshot records the worktree without touching its index or files. It is empty if a ref holds everything already.
+// Ignored files and copied ones are never in it.
+func (w Worktree) Snapshot(ctx context.Context) (Snapshot, error) {
+	gitDir, ok := w.gitDir()
+	if !ok {
+		return Snapshot{}, fmt.Errorf("the worktree %s is gone", w.Path)
+	}
+	return w.snapshot(ctx, w.Git(), gitDir, true)
+}
+
+func (w Worktree) snapshot(ctx context.Context, repo git.Repo, gitDir string, withFiles bool) (Snapshot, error) {
+	if !exists(filepath.Join(gitDir, "index")) && !exists(filepath.Join(gitDir, preparedFile)) {
+		return Snapshot{}, nil // it was never checked out
+	}
+	s, err := newScratch(repo, gitDir)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	defer s.close()
+	head, err := repo.Resolve(ctx, "HEAD")
+	if err != nil {
+		return Snapshot{}, err
+	}
+	var parents []string
+	var headTree string
+	if head != "" {
+		parents = []string{head}
+		if headTree, err = repo.Run(ctx, "rev-parse", head+"^{tree}"); err != nil {
+			return Snapshot{}, err
+		}
+	}
+	// An index with conflicts has no tree; each side of them is in a commit anyway.
+	staged, err := s.Run(ctx, "write-tree")
+	if err != nil {
+		staged = headTree
+	}
+	tree := staged
+	if withFiles {
+		if err := s.stageAll(ctx); err != nil {
+			return Snapshot{}, err
+		}
+		if tree, err = s.Run(ctx, "write-tree"); err != nil {
+			return Snapshot{}, err
+		}
+	}
+	strays, err := w.strays(ctx, repo, gitDir, head)
+	if err != nil || tree == headTree && staged == headTree && len(strays) == 0 {
+		return Snapshot{}, err
+	}
+	digest := sha256.Sum256([]byte(strings.Join(append([]string{head, tree, staged}, strays...), " ")))
+	if staged != headTree && staged != tree {
+		commit, err := repo.CommitTree(ctx, staged, "Staged work of "+w.name(), parents...)
+		if err != nil {
+			return Snapshot{}, err
+		}
+		parents = append(parents, commit)
+	}
+	parents = append(parents, slices.DeleteFunc(strays, func(c string) bool { return c == head })...)
+	commit, err := repo.CommitTree(ctx, tree, "Uncommitted work of "+w.name(), parents...)
+	return Snapshot{Commit: commit, Digest: fmt.Sprintf("%x", digest[:4])}, err
+}
+
+func (w Worktree) name() string { return string(w.Owner.Project) + "/" + string(w.Owner.Thread) }
+
+// strays are the tips of commits that nothing outside the worktree reaches: those made on a detached head, even if
+// it has moved on since, and those that a rebase or a merge has put aside.
+func (w Worktree) strays(ctx context.Context, repo git.Repo, gitDir, head string) ([]string, error) {
+	known := []string{head}
+	for _, file := range []string{"MERGE_HEAD", "MERGE_AUTOSTASH", "rebase-merge/autostash", "rebase-apply/autostash", "rebase-merge/orig-head", "rebase-apply/orig-head"} {
+		raw, _ := os.ReadFile(filepath.Join(gitDir, file))
+		known = append(known, strings.Fields(string(raw))...)
+	}
+	visited, _ := repo.Run(ctx, "rev-list", "--walk-reflogs", "HEAD", "--")
+	private, _ := repo.Run(ctx, "for-each-ref", "--format=%(objectname)", "refs/worktree")
+	// What the branch itself once held, before an amend or a rebase, was given up on purpose.
+	rewritten, _ := repo.Run(ctx, "rev-list", "--walk-reflogs", git.BranchRef(w.Branch), "--")
+	givenUp := strings.Fields(rewritten)
+	for _, commit := range strings.Fields(visited + " " + private) {
+		if !slices.Contains(givenUp, commit) {
+			known = append(known, commit)
+		}
+	}
+	input := strings.Join(strings.Fields(strings.Join(append(known, w.Start), " ")), "\n") + "\n^" + w.Start + "\n"
+	out, err := repo.Pipe(ctx, strings.NewReader(input), "rev-list", "--parents", "--ignore-missing", "--stdin", "--not", "--branches", "--tags", "--remotes")
+	var commits []string
+	isParent := map[string]bool{}
+	for line := range strings.Lines(out) {
+		fields := strings.Fields(line)
+		commits = append(commits, fields[0])
+		for _, parent := range fields[1:] {
+			isParent[parent] = true
+		}
+	}
+	return slices.DeleteFunc(commits, func(c string) bool { return isParent[c] }), err
+}
+
+// save puts a snapshot under a ref of its own, and returns that ref, or "" if there is nothing to save.
+func (w Worktree) save(ctx context.Context, repo git.Repo, gitDir string, withFiles bool) (string, error) {
+	snap, err := w.snapshot(ctx, repo, gitDir, withFiles)
+	if err != nil || snap.Commit == "" {
+		return "", err
+	}
+	ref := "refs/agents/saved/" + w.name() + "/" + snap.Digest
+	_, err = repo.Run(ctx, "update-ref", ref, snap.Commit)
+	return ref, err
+}
+
+// forget drops the registration of a worktree whose folder is gone, having saved what its git directory still held.
+func (w Worktree) forget(ctx context.Context, gitDir string) (saved string, err error) {
+	raw, _ := os.ReadFile(filepath.Join(gitDir, "gitdir"))
+	if link := strings.TrimSpace(string(raw)); filepath.IsAbs(link) && exists(link) {
+		return "", fmt.Errorf("the worktree was moved to %s", filepath.Dir(link))
+	}
+	if exists(filepath.Join(gitDir, "HEAD")) && exists(filepath.Join(gitDir, "commondir")) {
+		if saved, err = w.save(ctx, git.At(w.Clone).WithEnv("GIT_DIR="+gitDir), gitDir, false); err != nil {
+			return "", err
+		}
+	}
+	return saved, os.RemoveAll(gitDir)
+}

@@ -1,0 +1,233 @@
+// Package worktree looks after a thread's checkout from making to removal. Every step can be repeated after
+// a kill, and none touches a worktree that lacks our mark.
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"agents/internal/config"
+	"agents/internal/fault"
+	"agents/internal/git"
+	"agents/internal/lock"
+	"agents/threads"
+)
+
+// Files of ours in the worktree's own git directory, beside the mark.
+const (
+	preparedFile = "agents-prepared"
+	copiedFile   = "agents-copied.json"
+	setupFile    = "agents-set-up"
+)
+
+// Worktree is a checkout that is ours, or is about to be.
+type Worktree struct {
+	threads.Checkout
+	Owner threads.Worker
+}
+
+// Of returns the worktree of a thread that has a checkout on record.
+func Of(t *threads.Thread) Worktree {
+	return Worktree{Checkout: *t.Checkout, Owner: threads.Worker{Project: t.Project, Thread: t.ID}}
+}
+
+// Git runs git in the worktree, and never in a repository above it.
+func (w Worktree) Git() git.Repo {
+	return git.At(w.Path).WithEnv("GIT_CEILING_DIRECTORIES=" + filepath.Dir(w.Path))
+}
+
+// Present reports whether the worktree is there, with our mark.
+func (w Worktree) Present() bool {
+	_, ok := w.gitDir()
+	return ok
+}
+
+func (w Worktree) gitDir() (string, bool) {
+	loc, ok := git.LocateTop(w.Path)
+	return loc.GitDir, ok && w.owns(loc.GitDir)
+}
+
+// owns looks for our token in the mark or, for the moment before there is one, in git's own lock file.
+func (w Worktree) owns(gitDir string) bool {
+	if mark, ok := threads.ReadMark(gitDir); ok {
+		return mark.Token == w.Token
+	}
+	return w.lockedByUs(gitDir)
+}
+
+func (w Worktree) lockedByUs(gitDir string) bool {
+	reason, _ := os.ReadFile(filepath.Join(gitDir, "locked"))
+	return strings.TrimSpace(string(reason)) == w.lockReason()
+}
+
+func (w Worktree) lockReason() string { return "agents is making this worktree " + w.Token }
+
+// registration finds the worktree's git directory from the clone's side, for when its folder is gone.
+func (w Worktree) registration(clone git.Location) (string, bool) {
+	parent := filepath.Join(clone.CommonDir, "worktrees")
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		// git names it after the folder, adding a number if that is taken.
+		if dir := filepath.Join(parent, entry.Name()); strings.HasPrefix(entry.Name(), filepath.Base(w.Path)) && w.owns(dir) {
+			return dir, true
+		}
+	}
+	return "", false
+}
+
+// lockRegistry gives turns at a repository's list of worktrees and its config, where git is not safe side by side.
+func (w Worktree) lockRegistry(ctx context.Context) (git.Location, func(), error) {
+	clone, ok := git.LocateTop(w.Clone)
+	if !ok {
+		return clone, nil, fault.New(fault.RepoMissing, "the repository %s is no longer there", w.Clone).WithFix("move it back to that path")
+	}
+	release, err := lock.TakeFolder(ctx, clone.CommonDir)
+	return clone, release, err
+}
+
+// Make brings the worktree into being, marked and checked out, with its submodules and copied files.
+// One that is there already is left as it is. With no Branch its head is detached.
+func (w Worktree) Make(ctx context.Context, repo config.Repo) (notes []string, err error) {
+	if !w.Present() {
+		if notes, err = w.register(ctx); err != nil {
+			return notes, err
+		}
+	}
+	gitDir, _ := w.gitDir()
+	if exists(filepath.Join(gitDir, preparedFile)) {
+		return notes, nil
+	}
+	if err := (threads.Mark{Worker: w.Owner, Branch: w.Branch, Clone: w.Clone, Token: w.Token}).Write(gitDir); err != nil {
+		return notes, err
+	}
+	if w.lockedByUs(gitDir) {
+		if err := os.Remove(filepath.Join(gitDir, "locked")); err != nil {
+			return notes, err
+		}
+	}
+	hookNotes, err := w.checkOut(ctx, gitDir)
+	if err != nil {
+		return notes, err
+	}
+	notes = append(append(notes, hookNotes...), w.addSubmodules(ctx, w.Clone, w.Path)...)
+	copyNotes, err := w.copyIn(ctx, gitDir, repo)
+	if err != nil {
+		return notes, err
+	}
+	return append(notes, copyNotes...), os.WriteFile(filepath.Join(gitDir, preparedFile), nil, 0o644)
+}
+
+// register adds the worktree with no files yet, so that the lock is held only for a moment.
+func (w Worktree) register(ctx context.Context) (notes []string, err error) {
+	clone, release, err := w.lockRegistry(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	if err := w.CheckFree(); err != nil {
+		return nil, err
+	}
+	if gitDir, ok := w.registration(clone); ok {
+		saved, err := w.forget(ctx, gitDir)
+		if err != nil {
+			return nil, err
+		}
+		notes = append(notes, "the worktree had been deleted, and was made again from its branch")
+		if saved != "" {
+			notes = append(notes, "what git still held of it is under "+saved)
+		}
+	}
+	repo := git.At(w.Clone)
+	add := []string{"worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason", w.lockReason()}
+	if w.Branch == "" {
+		_, err := repo.Run(ctx, append(add, "--detach", "--", w.Path, w.Start)...)
+		return notes, err
+	}
+	reader, err := git.NewReader(w.Clone)
+	if err != nil {
+		return nil, err
+	}
+	ref := git.BranchRef(w.Branch)
+	refs, err := reader.Refs(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	if refs[ref] != "" {
+		if err := w.CheckBranchFree(ctx); err != nil {
+			return nil, err
+		}
+		_, err := repo.Run(ctx, append(add, "--", w.Path, w.Branch)...)
+		return notes, err
+	}
+	// Started from a commit, not a name, the branch tracks nothing and git leaves the shared config alone.
+	if _, err = repo.Run(ctx, append(add, "-b", w.Branch, "--", w.Path, w.Start)...); err != nil {
+		_ = repo.DeleteRef(ctx, ref, w.Start)
+	}
+	return notes, err
+}
+
+// CheckFree refuses a path that holds anything.
+func (w Worktree) CheckFree() error {
+	if entries, err := os.ReadDir(w.Path); len(entries) > 0 || err != nil && exists(w.Path) {
+		return fault.New(fault.NotOurs, "%s exists, and agents did not make it", w.Path).
+			WithFix("move it away, or give the thread another id")
+	}
+	return nil
+}
+
+// CheckBranchFree refuses a branch that some checkout has.
+func (w Worktree) CheckBranchFree(ctx context.Context) error {
+	at, err := git.At(w.Clone).CheckedOutAt(ctx, git.BranchRef(w.Branch))
+	if at != "" {
+		return fault.New(fault.NotOurs, "branch %s is checked out at %s", w.Branch, at).
+			WithFix("switch that checkout to another branch, or give the thread another branch")
+	}
+	return err
+}
+
+// checkOut fills the worktree. git writes the index last, so one that has an index is whole.
+func (w Worktree) checkOut(ctx context.Context, gitDir string) (notes []string, err error) {
+	index := filepath.Join(gitDir, "index")
+	// A killed verb's git may still be at work here, or may have died and left its lock.
+	for deadline := time.Now().Add(5 * time.Second); exists(index+".lock") && time.Now().Before(deadline); {
+		time.Sleep(20 * time.Millisecond)
+	}
+	if exists(index) {
+		return nil, nil
+	}
+	_ = os.Remove(index + ".lock")
+	_, err = w.Git().Run(ctx, "checkout", "--quiet", "--force", "--no-recurse-submodules")
+	if err != nil && exists(index) && !fault.Is(err, fault.DiskFull) {
+		return []string{fmt.Sprintf("the checkout ended with a complaint, perhaps from a post-checkout hook: %v", err)}, nil
+	}
+	if err != nil {
+		_ = os.Remove(index)
+	}
+	return nil, err
+}
+
+// NeedsSetup reports whether the set-up commands have yet to succeed here.
+func (w Worktree) NeedsSetup() bool {
+	gitDir, _ := w.gitDir()
+	return !exists(filepath.Join(gitDir, setupFile))
+}
+
+// RecordSetup notes that they have.
+func (w Worktree) RecordSetup() error {
+	gitDir, ok := w.gitDir()
+	if !ok {
+		return fmt.Errorf("the worktree %s is gone", w.Path)
+	}
+	return os.WriteFile(filepath.Join(gitDir, setupFile), nil, 0o644)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil || errors.Is(err, fs.ErrPermission)
+}
