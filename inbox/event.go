@@ -80,9 +80,26 @@ func File(ctx context.Context, tx store.Querier, project string, e *Event) (bool
 	return err == nil, err
 }
 
+// Filed reports whether an event with this key was filed.
+func Filed(ctx context.Context, q store.Querier, project, key string) (filed bool, err error) {
+	err = q.QueryRowContext(ctx, `SELECT count(*) > 0 FROM events WHERE project = ? AND key = ?`, project, key).Scan(&filed)
+	return filed, err
+}
+
+// UnreadAfter returns the unread events that came after the one with that id, at most limit.
+func UnreadAfter(ctx context.Context, q store.Querier, project string, id int64, limit int) ([]Event, error) {
+	return list(ctx, q, `WHERE project = ? AND read = 0 AND id > ? ORDER BY id LIMIT ?`, project, id, limit)
+}
+
+// NeedsLead reports whether an event that is more than progress is unread.
+func NeedsLead(ctx context.Context, q store.Querier, project string) (needs bool, err error) {
+	err = q.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM events WHERE project = ? AND read = 0 AND NOT progress)`, project).Scan(&needs)
+	return needs, err
+}
+
 // Unread returns the oldest unread events: at most limit, or all where that is negative.
 func Unread(ctx context.Context, q store.Querier, project string, limit int) ([]Event, error) {
-	return list(ctx, q, `WHERE project = ? AND read = 0 ORDER BY id LIMIT ?`, project, limit)
+	return UnreadAfter(ctx, q, project, 0, limit)
 }
 
 // All returns every event, oldest first.

@@ -49,6 +49,7 @@ type Plan struct {
 	Repo        config.Repo `json:"repo,omitzero"`
 	TestCommand string      `json:"test_command,omitempty"`
 	Socket      string      `json:"socket"`
+	Queued      time.Time   `json:"queued"` // orders the queue
 	// Fresh starts a new conversation instead of continuing the last.
 	Fresh bool `json:"fresh,omitempty"`
 	// Quiet continues the conversation with no new prompt, so that the last report still stands.

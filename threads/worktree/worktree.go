@@ -231,3 +231,20 @@ func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil || errors.Is(err, fs.ErrPermission)
 }
+
+// Hide keeps a file that we wrote in the worktree out of `git status`, through the repository's info/exclude.
+func (w Worktree) Hide(ctx context.Context, file string) error {
+	top, err := filepath.EvalSymlinks(w.Path)
+	if err == nil {
+		file, err = filepath.EvalSymlinks(file)
+	}
+	if err != nil {
+		return err
+	}
+	clone, release, err := w.lockRegistry(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return clone.Exclude(strings.TrimPrefix(file, top))
+}

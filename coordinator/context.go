@@ -1,0 +1,179 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"agents/inbox"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+// A lead pays for its context on every turn. With nothing unread, the line stays within this many bytes.
+const (
+	contextBudget   = 2048
+	budgetPerThread = 300
+	envelope        = 128 // outcome, verb, project and the keys around next
+)
+
+// Context is all that a lead needs for a turn.
+type Context struct {
+	Goal         string `json:"goal,omitempty"`
+	DoneMeans    string `json:"done_means,omitempty"`
+	Instructions string `json:"instructions,omitempty"`
+	Memory       string `json:"memory,omitempty"`
+	// Clipped names the files that hold the whole of what is clipped above.
+	Clipped  []string      `json:"clipped,omitempty"`
+	Archived bool          `json:"archived,omitempty"`
+	Threads  []*View       `json:"threads,omitempty"`
+	Events   []inbox.Event `json:"events,omitempty"`
+	// MoreEvents counts the unread events beyond those shown.
+	MoreEvents int      `json:"more_events,omitempty"`
+	Wake       Wake     `json:"wake"`
+	Next       []string `json:"-"`
+}
+
+// Wake says what keeps the project moving.
+type Wake struct {
+	// Mode is who wakes the lead: none, until a tick is armed.
+	Mode string `json:"mode"`
+	// Runner is set while the project's runner lives.
+	Runner bool `json:"runner,omitempty"`
+}
+
+// Context gathers it, and consumes nothing.
+func (p *Project) Context(ctx context.Context) (*Context, error) {
+	board, err := p.board(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	charter, err := p.charter()
+	if err != nil {
+		return nil, err
+	}
+	c := &Context{Archived: p.record.Archived, Wake: Wake{Mode: "none", Runner: p.runnerAlive()}}
+	for _, s := range board {
+		c.Threads = append(c.Threads, shorten(view(s), s.Report))
+	}
+	c.Next = p.suggest(c.Threads)
+	c.fitCharter(charter, p.file(charterFile), p.file(memoryFile))
+
+	if c.Events, err = inbox.Unread(ctx, p.db, string(p.Slug), batch); err != nil {
+		return nil, err
+	}
+	if len(c.Events) == batch {
+		unread, err := inbox.CountUnread(ctx, p.db, string(p.Slug))
+		if err != nil {
+			return nil, err
+		}
+		c.MoreEvents = unread - batch
+	}
+	for _, s := range board {
+		c.Events = append(c.Events, s.unfiled...)
+	}
+	return c, nil
+}
+
+// shorten keeps what a lead acts on, within a thread's share of the budget.
+func shorten(v *View, report *threads.Report) *View {
+	short := &View{ID: v.ID, Status: v.Status, Group: v.Group, ExitCode: v.ExitCode, Ahead: v.Ahead}
+	if v.Name != string(v.ID) {
+		short.Name = clipJSON(v.Name, 40)
+	}
+	if v.Report != nil {
+		short.Report = &ReportView{Status: v.Report.Status, Unread: v.Report.Unread}
+	}
+	if v.Prompt != nil {
+		short.Prompt = &threads.Prompt{ID: v.Prompt.ID, Tool: clipJSON(v.Prompt.Tool, 24)}
+	}
+	room := func() int { return budgetPerThread - jsonSize(short) - len(`,"cause":"",`) }
+	switch {
+	case v.Prompt != nil:
+		short.Prompt.Summary = clipJSON(v.Prompt.Summary, room())
+	case v.Cause != "":
+		short.Cause = clipJSON(v.Cause, room())
+	case v.Report != nil && v.Status != threads.Done && !v.Report.Unread:
+		short.Report.Text = clipJSON(v.Report.Text, min(room(), 100))
+	}
+	if v.Report != nil && v.Report.Unread {
+		short.Report.From, short.Report.Head, short.Lessons = v.Report.From, v.Report.Head, v.Lessons
+		if short.Report.Text = text.Clip(v.Report.Text, 400); short.Report.Text != v.Report.Text {
+			short.Report.File = report.File
+		}
+	}
+	return short
+}
+
+// fitCharter shares what is left of the budget among the texts. A short one leaves its share to the longer.
+func (c *Context) fitCharter(charter threads.Charter, charterPath, memoryPath string) {
+	c.Goal, c.DoneMeans, c.Instructions, c.Memory = charter.Goal, charter.DoneMeans, charter.Instructions, charter.Memory
+	budget := contextBudget + budgetPerThread*len(c.Threads) - envelope - jsonSize(c.Next)
+	read := *c
+	read.Threads = nil
+	for _, t := range c.Threads { // an unread report is paid for apart
+		budget -= min(jsonSize(t)+1, budgetPerThread)
+	}
+	over := jsonSize(read) + len(`"threads":[],`) - budget
+	if over <= 0 {
+		return
+	}
+	texts := []*string{&c.Goal, &c.DoneMeans, &c.Instructions, &c.Memory}
+	slices.SortStableFunc(texts, func(a, b *string) int { return cmp.Compare(len(*a), len(*b)) })
+	room := -over - jsonSize([]string{charterPath, memoryPath}) - len(`"clipped":,`)
+	for _, t := range texts {
+		room += jsonSize(*t) - len(`""`)
+	}
+	for i, t := range texts {
+		*t = clipJSON(*t, room/(len(texts)-i))
+		room -= jsonSize(*t) - len(`""`)
+	}
+	if c.Goal != charter.Goal || c.DoneMeans != charter.DoneMeans || c.Instructions != charter.Instructions {
+		c.Clipped = append(c.Clipped, charterPath)
+	}
+	if c.Memory != charter.Memory {
+		c.Clipped = append(c.Clipped, memoryPath)
+	}
+}
+
+// suggest names a command for the first thread of each group that needs one.
+func (p *Project) suggest(ts []*View) (next []string) {
+	for _, step := range []struct {
+		group   threads.Group
+		command string
+	}{
+		{threads.GroupWaiting, "agents read %s %s"},
+		{threads.GroupReview, "agents diff %s %s"},
+		{threads.GroupExited, "agents read %s %s"},
+		{threads.GroupOrphaned, "agents resume %s --reopen%.0s"},
+		{threads.GroupWorking, "agents wait %s%.0s"},
+	} {
+		if i := slices.IndexFunc(ts, func(t *View) bool { return t.Group == step.group }); i >= 0 && !p.record.Archived {
+			next = append(next, fmt.Sprintf(step.command, p.Slug, ts[i].ID))
+		}
+	}
+	return next
+}
+
+func jsonSize(value any) int {
+	raw, _ := json.Marshal(value)
+	return len(raw)
+}
+
+// clipJSON clips s to take at most limit bytes between its quotes, where one character may take six.
+func clipJSON(s string, limit int) string {
+	if limit < len("…") {
+		return ""
+	}
+	clipped := text.Clip(s, limit)
+	for keep := limit; ; {
+		over := jsonSize(clipped) - len(`""`) - limit
+		if over <= 0 {
+			return clipped
+		}
+		keep = min(keep, len(clipped)) - max(1, over/6)
+		clipped = text.Clip(s, keep)
+	}
+}

@@ -1,0 +1,107 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"agents/internal/config"
+	"agents/internal/fault"
+	"agents/internal/git"
+	"agents/sessions"
+	"agents/sessions/engines"
+	"agents/threads"
+)
+
+// The oldest versions that have all we use: `git merge-tree --write-tree`, and tmux's pane options and exit signals.
+const (
+	oldestGit  = "2.38"
+	oldestTmux = "3.3"
+)
+
+// Check is one finding of `doctor`.
+type Check struct {
+	Name   string     `json:"name"`
+	OK     bool       `json:"ok"`
+	Code   fault.Code `json:"code,omitempty"`
+	Detail string     `json:"detail,omitempty"`
+	Fix    string     `json:"fix,omitempty"`
+	// Optional is set where agents is of use without it.
+	Optional bool `json:"optional,omitempty"`
+}
+
+// NewCheck is a check that passed with detail, or failed with err.
+func NewCheck(name, detail string, err error) Check {
+	if err == nil {
+		return Check{Name: name, OK: true, Detail: detail}
+	}
+	cause := fault.From(err)
+	return Check{Name: name, Code: cause.Code, Detail: cause.Message, Fix: cause.Fix}
+}
+
+// Doctor checks all that agents needs on this machine.
+func Doctor(ctx context.Context, home config.Home) []Check {
+	gitVersion, gitErr := git.Version(ctx)
+	tmuxVersion, tmuxErr := sessions.TmuxVersion(ctx)
+	checks := []Check{
+		checkVersion("git", gitVersion, oldestGit, fault.GitMissing, gitErr),
+		checkVersion("tmux", tmuxVersion, oldestTmux, fault.TmuxMissing, tmuxErr),
+	}
+	if socket := sessions.DefaultSocket(); tmuxErr == nil {
+		checks = append(checks, NewCheck("tmux socket", socket, sessions.CheckSocket(ctx, socket)))
+	}
+	checks = append(checks, NewCheck("store", home.Database(), checkStore(ctx, home)))
+	cfg, err := home.Load()
+	checks = append(checks, NewCheck("config", home.ConfigFile(), err))
+	if cwd, err := os.Getwd(); err == nil {
+		if loc, ok := git.Locate(cwd); ok {
+			_, err := config.LoadRepo(loc.Top)
+			checks = append(checks, NewCheck("repository", loc.Top, err))
+		}
+	}
+	return append(checks, checkEngines(cfg)...)
+}
+
+func checkVersion(program, version, oldest string, code fault.Code, err error) Check {
+	if err == nil && slices.Compare(versionNumbers(version), versionNumbers(oldest)) < 0 && len(versionNumbers(version)) > 0 {
+		err = fault.New(code, "%s %s is too old", program, version).WithFix("install %s %s or newer", program, oldest)
+	}
+	return NewCheck(program, fmt.Sprintf("%s (%s is the oldest that works)", version, oldest), err)
+}
+
+func versionNumbers(version string) (numbers []int) {
+	for _, field := range strings.FieldsFunc(version, func(r rune) bool { return r < '0' || r > '9' }) {
+		n, _ := strconv.Atoi(field)
+		numbers = append(numbers, n)
+	}
+	return numbers
+}
+
+func checkStore(ctx context.Context, home config.Home) error {
+	c, err := Open(ctx, home)
+	if err != nil {
+		return err
+	}
+	if err = c.db.Check(ctx); err == nil && c.db.ReadOnly {
+		err = fault.New(fault.SandboxBlocked, "%s may be read but not written", home.Database()).
+			WithFix("a worker needs no more; for a lead, let its sandbox write %s", home.State)
+	}
+	return errors.Join(err, c.Close())
+}
+
+func checkEngines(cfg config.Config) (checks []Check) {
+	for _, name := range engines.Names(cfg) {
+		engine, err := engines.Resolve(cfg, threads.Spec{Engine: name, Command: "true"})
+		if err == nil {
+			err = engines.CheckInstalled(engine)
+		}
+		check := NewCheck("engine "+name, "installed", err)
+		check.Optional = true
+		checks = append(checks, check)
+	}
+	return checks
+}

@@ -1,0 +1,151 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"agents/internal/fault"
+	"agents/internal/git"
+	"agents/internal/ptyrun"
+	"agents/internal/text"
+	"agents/sessions"
+	"agents/threads"
+)
+
+const verifyLimit = 30 * time.Minute
+
+// Stop ends each thread's session and processes. Worktrees and branches stay.
+func (p *Project) Stop(ctx context.Context, ids []threads.ID, emit func(Result)) error {
+	if err := p.checkNotDeposed(); err != nil {
+		return err
+	}
+	board, err := p.reconcile(ctx)
+	if err != nil {
+		return err
+	}
+	stop := func(id threads.ID) {
+		result, err := p.stop(ctx, id)
+		if err != nil {
+			result = failed(id, err)
+		}
+		emit(result)
+	}
+	// The queued go first, or the runner would open them in the slots that the others free.
+	isQueued := map[threads.ID]bool{}
+	for _, t := range queued(board) {
+		isQueued[t.ID] = true
+	}
+	var rest []threads.ID
+	for _, id := range ids {
+		if isQueued[id] {
+			stop(id)
+		} else {
+			rest = append(rest, id)
+		}
+	}
+	each(rest, stop)
+	return nil
+}
+
+func (p *Project) stop(ctx context.Context, id threads.ID) (Result, error) {
+	t, release, err := p.hold(ctx, id)
+	if err != nil {
+		return Result{}, err
+	}
+	defer release()
+	switch t.Status {
+	case threads.Proposed:
+		return Result{}, fault.New(fault.WrongState, "%s is only proposed, so there is nothing to stop", id).WithFix("to drop it: agents archive %s %s", p.Slug, id)
+	case threads.Stopped, threads.Done:
+		return Result{Thread: view(sighted{Thread: t}), Notes: []string{fmt.Sprintf("it was %s already", t.Status)}}, nil
+	}
+	_, result, err := p.end(ctx, id, threads.Intent{To: threads.Stopped, Verb: "stop"})
+	return result, err
+}
+
+// Accept closes a thread as done, with the evidence and its head commit. It lands nothing.
+func (p *Project) Accept(ctx context.Context, id threads.ID, evidence string, verify bool) (Result, error) {
+	if err := p.checkInCharge(); err != nil {
+		return Result{}, err
+	}
+	if !strings.ContainsFunc(evidence, isVisible) {
+		return Result{}, fault.New(fault.InvalidInput, "the evidence is blank").WithFix(`say what you checked: --evidence "…"`)
+	}
+	if len(evidence) > 16<<10 {
+		return Result{}, text.TooLarge("the evidence", 16<<10)
+	}
+	t, release, err := p.hold(ctx, id)
+	if err != nil {
+		return Result{}, err
+	}
+	defer release()
+	switch {
+	case t.Status == threads.Done:
+		return Result{Thread: view(sighted{Thread: t}), Notes: []string{"it was done already"}}, nil
+	case t.Archived:
+		return Result{}, checkNotArchived(t)
+	case t.Checkout == nil || t.Checkout.Start == "":
+		return Result{}, p.notOpened(t)
+	}
+	work, err := p.host(t).Work(ctx, t)
+	if err != nil {
+		return Result{}, err
+	}
+	var notes []string
+	if verify {
+		log, err := p.verify(ctx, t, work)
+		if err != nil {
+			return Result{}, err
+		}
+		notes = append(notes, "its test command passed; the log is "+log)
+	}
+	t, result, err := p.end(ctx, id, threads.Intent{To: threads.Done, Verb: "accept", Evidence: evidence, Head: work.Head})
+	if err != nil {
+		return Result{}, err
+	}
+	result.Notes = append(append(notes, result.Notes...), leftOver(t, work)...)
+	result.Next = []string{"agents context " + string(p.Slug)}
+	return result, nil
+}
+
+func (p *Project) verify(ctx context.Context, t *threads.Thread, work sessions.Work) (log string, err error) {
+	if t.Plan.TestCommand == "" {
+		return "", fault.New(fault.InvalidInput, "%s has no test command to verify it with", t.ID).WithFix("accept it without --verify")
+	}
+	if work.Astray != "" {
+		return "", fault.New(fault.WrongState, "the worktree of %s is not on its branch, so a test there would say nothing of it", t.ID).
+			WithFix("have the worker bring its work to %s, or accept it without --verify", t.Checkout.Branch)
+	}
+	log, err = p.host(t).Verify(ctx, t, verifyLimit)
+	if failure := new(ptyrun.Failure); errors.As(err, &failure) {
+		return "", fault.New(fault.VerifyFailed, "%s was not accepted: %w", t.ID, err).WithFix("read the log, and have the worker mend it")
+	} else if err != nil {
+		return "", err
+	}
+	after, err := p.host(t).Work(ctx, t)
+	if err == nil && after.Head != work.Head {
+		err = fault.New(fault.WrongState, "%s committed while it was being tested", t.ID).WithFix("wait for its next report, then accept it")
+	}
+	return log, err
+}
+
+// leftOver says what an acceptance does not cover.
+func leftOver(t *threads.Thread, work sessions.Work) (notes []string) {
+	if ahead := t.Standing.Ahead; ahead > 0 {
+		notes = append(notes, fmt.Sprintf("unlanded: %s has %s that %s lacks, and accept lands nothing",
+			t.Checkout.Branch, text.Count(ahead, "commit"), git.ShortRef(t.Checkout.Base)))
+	}
+	if n := len(work.Uncommitted); n > 0 {
+		notes = append(notes, fmt.Sprintf("its worktree has %s, not part of what was accepted", text.Count(n, "uncommitted file")))
+	}
+	if work.Astray != "" {
+		notes = append(notes, fmt.Sprintf("its worktree is at %s, off its branch; what was accepted is the branch", git.Short(work.Astray)))
+	}
+	if t.Report != nil && t.Report.Head != "" && t.Report.Head != work.Head {
+		notes = append(notes, fmt.Sprintf("its last report was of %s, and what was accepted is %s", git.Short(t.Report.Head), git.Short(work.Head)))
+	}
+	return notes
+}

@@ -1,0 +1,193 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agents/coordinator/internal/records"
+	"agents/internal/config"
+	"agents/internal/fault"
+	"agents/internal/git"
+	"agents/internal/store"
+	"agents/internal/text"
+	"agents/sessions/engines"
+	"agents/threads"
+)
+
+// Founding is what `init` is told. Whatever is empty has its default.
+type Founding struct {
+	Slug        threads.Slug
+	Goal        string
+	DoneMeans   string
+	Repos       []string
+	Base        string
+	Engine      string
+	MaxParallel int
+	Land        string
+	Unattended  bool
+}
+
+// Settings are a project's own, as callers see them.
+type Settings struct {
+	Repos       []RepoView `json:"repos"`
+	Engine      string     `json:"engine"`
+	MaxParallel int        `json:"max_parallel"`
+	Land        string     `json:"land"`
+	Unattended  bool       `json:"unattended,omitempty"`
+}
+
+// RepoView is a repository and the branch that its threads start from and land on.
+type RepoView struct {
+	Path string `json:"path"`
+	Base string `json:"base"`
+}
+
+// Settings returns them.
+func (p *Project) Settings() Settings {
+	r := p.record
+	s := Settings{Engine: r.Engine, MaxParallel: r.MaxParallel, Land: r.Land, Unattended: r.Unattended}
+	for _, repo := range r.Repos {
+		s.Repos = append(s.Repos, RepoView{Path: repo.Path, Base: git.ShortRef(repo.Base)})
+	}
+	return s
+}
+
+// Init makes a project, with the caller as its lead.
+func (c *Coordinator) Init(ctx context.Context, f Founding) (*Project, Result, error) {
+	record, err := c.found(ctx, f)
+	if err != nil {
+		return nil, Result{}, err
+	}
+	p := c.project(record)
+	result := Result{Next: []string{fmt.Sprintf("agents propose %s -", p.Slug)}}
+	if f.Engine == "" && record.Engine == engines.Shell {
+		result.Notes = append(result.Notes, "no coding agent is installed, so threads default to the shell engine")
+	}
+	err = p.write(ctx, func(tx store.Querier) error {
+		if old, err := records.LoadProject(ctx, tx, p.Slug); err == nil {
+			fix := fmt.Sprintf("carry on with it (agents resume %s), or choose another slug", p.Slug)
+			if old.Archived {
+				fix = "choose another slug: an archived project keeps its record"
+			}
+			return fault.New(fault.AlreadyExists, "project %s exists already", p.Slug).WithFix("%s", fix)
+		} else if !fault.Is(err, fault.NoSuchProject) {
+			return err
+		}
+		if err := p.writeCharter(f.Goal, f.DoneMeans); err != nil {
+			return err
+		}
+		if err := records.SaveProject(ctx, tx, record); err != nil {
+			return err
+		}
+		result.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "init"})
+		return err
+	})
+	return p, result, err
+}
+
+// found checks what `init` was told and fills in the defaults.
+func (c *Coordinator) found(ctx context.Context, f Founding) (*records.Project, error) {
+	switch {
+	case !strings.ContainsFunc(f.Goal, isVisible):
+		return nil, fault.New(fault.InvalidInput, "the goal is blank").WithFix(`say what the project is for: --goal "…"`)
+	case len(f.Goal)+len(f.DoneMeans) > threads.MaxText:
+		return nil, text.TooLarge("the goal", threads.MaxText)
+	case f.MaxParallel < 1:
+		return nil, fault.New(fault.InvalidInput, "--max-parallel is %d", f.MaxParallel).WithFix("give 1 or more")
+	}
+	cfg, err := c.home.Load()
+	if err != nil {
+		return nil, err
+	}
+	record := &records.Project{
+		Slug: f.Slug, Goal: text.Clip(f.Goal, maxInline), Engine: f.Engine, MaxParallel: f.MaxParallel, Land: f.Land, Unattended: f.Unattended,
+		Created: store.Now(), Lead: c.me(), ToolDirs: toolDirs(),
+	}
+	if f.Engine == "" {
+		record.Engine = engines.Default(cfg)
+	} else if _, err := engines.Resolve(cfg, threads.Spec{Engine: f.Engine, Command: "true"}); err != nil {
+		return nil, err
+	}
+	if len(f.Repos) == 0 {
+		f.Repos = []string{"."}
+	}
+	for _, dir := range f.Repos {
+		repo, err := findRepo(ctx, dir, f.Base)
+		if err != nil {
+			return nil, err
+		}
+		settings, err := config.LoadRepo(repo.Path)
+		if err != nil {
+			return nil, err
+		}
+		record.Land = cmp.Or(record.Land, settings.Land)
+		if !slices.Contains(record.Repos, repo) {
+			record.Repos = append(record.Repos, repo)
+		}
+	}
+	record.Land = cmp.Or(record.Land, "local")
+	return record, config.CheckLand(record.Land)
+}
+
+func findRepo(ctx context.Context, dir, base string) (records.Repo, error) {
+	abs, err := filepath.Abs(config.ExpandHome(dir))
+	if err == nil {
+		abs, err = filepath.EvalSymlinks(abs)
+	}
+	loc, ok := git.Locate(abs)
+	if err != nil || !ok {
+		return records.Repo{}, fault.New(fault.InvalidInput, "%s is not in a git repository", cmp.Or(abs, dir)).
+			WithFix("run this in a clone, or name one with --repo DIR")
+	}
+	repo := git.At(loc.Top)
+	current, err := repo.CurrentRef(ctx)
+	if err != nil {
+		return records.Repo{}, err
+	}
+	candidates := []string{git.BranchRef(base), "refs/remotes/" + base}
+	if base == "" || base == "HEAD" {
+		if candidates = []string{current}; current == "" {
+			return records.Repo{}, fault.New(fault.InvalidInput, "%s is on a detached head", loc.Top).WithFix("name the branch to start from with --base")
+		}
+	}
+	for _, ref := range candidates {
+		if commit, err := repo.Resolve(ctx, ref); err != nil || commit != "" && git.ValidBranch(git.ShortRef(ref)) {
+			return records.Repo{Path: loc.Top, Base: ref}, err
+		}
+	}
+	branches, err := repo.Branches(ctx)
+	switch {
+	case err != nil:
+		return records.Repo{}, err
+	case base == "" || len(branches) == 0:
+		return records.Repo{}, fault.New(fault.InvalidInput, "%s has no commit yet", loc.Top).
+			WithFix(`make one to start from: git commit --allow-empty -m "Start"`)
+	}
+	return records.Repo{}, fault.New(fault.InvalidInput, "%s has no branch %q", loc.Top, base).WithFix("%s", text.Suggest(base, branches))
+}
+
+func toolDirs() (dirs []string) {
+	for _, program := range []string{"git", "tmux"} {
+		if path, err := exec.LookPath(program); err == nil {
+			dirs = append(dirs, filepath.Dir(path))
+		}
+	}
+	return slices.Compact(dirs)
+}
+
+// findTools lets a timer's bare environment find git and tmux where the lead had them.
+func (p *Project) findTools() {
+	path := filepath.SplitList(os.Getenv("PATH"))
+	for _, dir := range p.record.ToolDirs {
+		if !slices.Contains(path, dir) { // first, since a tmux client must match its server
+			path = slices.Insert(path, 0, dir)
+		}
+	}
+	_ = os.Setenv("PATH", strings.Join(path, string(os.PathListSeparator)))
+}

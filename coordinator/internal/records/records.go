@@ -1,0 +1,185 @@
+// Package records keeps projects and threads in the store, each as one JSON document.
+package records
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"time"
+
+	"agents/inbox"
+	"agents/internal/fault"
+	"agents/internal/store"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+// Migrations are the store's formats, oldest first.
+func Migrations() []string {
+	return []string{store.ReceiptSchema + inbox.Schema + `
+CREATE TABLE projects (slug TEXT PRIMARY KEY, record TEXT NOT NULL);
+CREATE TABLE threads (
+	project  TEXT NOT NULL REFERENCES projects,
+	id       TEXT NOT NULL,
+	archived INTEGER NOT NULL,
+	port     INTEGER,          -- the first of its ports, for as long as it has them
+	revision INTEGER NOT NULL, -- rises with every write to any thread
+	record   TEXT NOT NULL,
+	UNIQUE (project, id)
+);
+CREATE INDEX threads_by_revision ON threads (revision);
+CREATE INDEX threads_by_archived ON threads (archived, project);
+CREATE INDEX threads_by_port ON threads (port) WHERE port IS NOT NULL;
+-- Apart, so that listing threads never reads them.
+CREATE TABLE briefs (project TEXT NOT NULL, id TEXT NOT NULL, brief TEXT NOT NULL, UNIQUE (project, id));
+`}
+}
+
+// Project is the record of a project.
+type Project struct {
+	Slug threads.Slug `json:"slug"`
+	// Goal is as `init` had it. PROJECT.md, which a person may edit, comes first.
+	Goal        string    `json:"goal"`
+	Repos       []Repo    `json:"repos"`
+	Engine      string    `json:"engine"`
+	MaxParallel int       `json:"max_parallel"`
+	Land        string    `json:"land"`
+	Unattended  bool      `json:"unattended,omitempty"`
+	Created     time.Time `json:"created"`
+	Archived    bool      `json:"archived,omitempty"`
+
+	Lead    Lead   `json:"lead"`
+	Deposed []Lead `json:"deposed,omitempty"`
+
+	// Runner is the runner that was started last.
+	Runner *threads.Run `json:"runner,omitempty"`
+	// ToolDirs are where git and tmux were, for a timer whose PATH lacks them.
+	ToolDirs []string `json:"tool_dirs,omitempty"`
+	// Ticked is the last event that a tick has shown.
+	Ticked int64 `json:"ticked,omitempty"`
+}
+
+// Repo is one of a project's repositories.
+type Repo struct {
+	Path string `json:"path"`
+	Base string `json:"base"` // a full ref name
+}
+
+func scan[T any](rows *sql.Rows) (*T, error) {
+	var raw sql.RawBytes
+	if err := rows.Scan(&raw); err != nil {
+		return nil, err
+	}
+	record := new(T)
+	return record, json.Unmarshal(raw, record)
+}
+
+// Projects returns every project, oldest first.
+func Projects(ctx context.Context, q store.Querier) ([]*Project, error) {
+	return store.All(ctx, q, scan[Project], `SELECT record FROM projects ORDER BY rowid`)
+}
+
+// LoadProject returns a project, or no_such_project.
+func LoadProject(ctx context.Context, q store.Querier, slug threads.Slug) (*Project, error) {
+	found, err := store.All(ctx, q, scan[Project], `SELECT record FROM projects WHERE slug = ?`, slug)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 1 {
+		return found[0], nil
+	}
+	fix := `start it: agents init ` + string(slug) + ` --goal "…"`
+	if known, _ := column[string](ctx, q, `SELECT slug FROM projects`); len(known) > 0 {
+		fix = text.Suggest(string(slug), known)
+	}
+	return nil, fault.New(fault.NoSuchProject, "there is no project %s", slug).WithFix("%s", fix)
+}
+
+// SaveProject adds or replaces a project.
+func SaveProject(ctx context.Context, tx store.Querier, p *Project) error {
+	raw, err := json.Marshal(p)
+	if err == nil {
+		_, err = tx.ExecContext(ctx, `INSERT INTO projects VALUES (?, ?) ON CONFLICT DO UPDATE SET record = excluded.record`, p.Slug, string(raw))
+	}
+	return err
+}
+
+// Threads returns a project's threads, archived ones too, in the order proposed.
+func Threads(ctx context.Context, q store.Querier, slug threads.Slug) ([]*threads.Thread, error) {
+	return store.All(ctx, q, scan[threads.Thread], `SELECT record FROM threads WHERE project = ? ORDER BY rowid`, slug)
+}
+
+// Current returns the threads that are not archived: one project's, or every project's for an empty slug.
+func Current(ctx context.Context, q store.Querier, slug threads.Slug) ([]*threads.Thread, error) {
+	if slug == "" {
+		return store.All(ctx, q, scan[threads.Thread], `SELECT record FROM threads WHERE archived = 0 ORDER BY project, rowid`)
+	}
+	return store.All(ctx, q, scan[threads.Thread], `SELECT record FROM threads WHERE archived = 0 AND project = ? ORDER BY rowid`, slug)
+}
+
+// Revision marks the present, for ChangedSince.
+func Revision(ctx context.Context, q store.Querier) (revision int64, err error) {
+	err = q.QueryRowContext(ctx, `SELECT coalesce(max(revision), 0) FROM threads`).Scan(&revision)
+	return revision, err
+}
+
+// ChangedSince returns the threads that were written after a revision.
+func ChangedSince(ctx context.Context, q store.Querier, revision int64) ([]*threads.Thread, error) {
+	return store.All(ctx, q, scan[threads.Thread], `SELECT record FROM threads WHERE revision > ?`, revision)
+}
+
+// LoadThread returns a thread, or no_such_thread.
+func LoadThread(ctx context.Context, q store.Querier, slug threads.Slug, id threads.ID) (*threads.Thread, error) {
+	found, err := store.All(ctx, q, scan[threads.Thread], `SELECT record FROM threads WHERE project = ? AND id = ?`, slug, id)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) == 1 {
+		return found[0], nil
+	}
+	fix := "propose it first: agents propose " + string(slug) + " FILE"
+	if known, _ := column[string](ctx, q, `SELECT id FROM threads WHERE project = ? AND archived = 0`, slug); len(known) > 0 {
+		fix = text.Suggest(string(id), known)
+	}
+	return nil, fault.New(fault.NoSuchThread, "project %s has no thread %s", slug, id).WithFix("%s", fix)
+}
+
+// SaveThread adds or replaces a thread. A brief that it holds goes to its own table.
+func SaveThread(ctx context.Context, tx store.Querier, t *threads.Thread) error {
+	record := *t
+	record.Brief = ""
+	raw, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	var port *int
+	if t.Checkout != nil && !t.Archived {
+		port = &t.Checkout.Port
+	}
+	_, err = tx.ExecContext(ctx, `
+		INSERT INTO threads VALUES (?, ?, ?, ?, (SELECT coalesce(max(revision), 0) + 1 FROM threads), ?)
+		ON CONFLICT DO UPDATE SET archived = excluded.archived, port = excluded.port, revision = excluded.revision, record = excluded.record`,
+		t.Project, t.ID, t.Archived, port, string(raw))
+	if err == nil && t.Brief != "" {
+		_, err = tx.ExecContext(ctx, `INSERT OR REPLACE INTO briefs VALUES (?, ?, ?)`, t.Project, t.ID, t.Brief)
+	}
+	return err
+}
+
+// Brief returns a thread's task as it was proposed.
+func Brief(ctx context.Context, q store.Querier, slug threads.Slug, id threads.ID) (brief string, err error) {
+	err = q.QueryRowContext(ctx, `SELECT brief FROM briefs WHERE project = ? AND id = ?`, slug, id).Scan(&brief)
+	return brief, err
+}
+
+// Ports returns the first port of each thread that has some, in any project, lowest first.
+func Ports(ctx context.Context, q store.Querier) ([]int, error) {
+	return column[int](ctx, q, `SELECT port FROM threads WHERE port IS NOT NULL ORDER BY port`)
+}
+
+func column[T any](ctx context.Context, q store.Querier, query string, args ...any) ([]T, error) {
+	return store.All(ctx, q, func(rows *sql.Rows) (value T, err error) {
+		err = rows.Scan(&value)
+		return value, err
+	}, query, args...)
+}

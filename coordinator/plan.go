@@ -1,0 +1,222 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"agents/internal/config"
+	"agents/internal/fault"
+	"agents/internal/git"
+	"agents/sessions"
+	"agents/sessions/engines"
+	"agents/threads"
+	"agents/threads/worktree"
+)
+
+// planner works out what `go` will run, and refuses what it could not open. It writes nothing.
+type planner struct {
+	*Project
+	GoOptions
+	cfg    config.Config
+	socket string
+	clones map[string]*cloneFacts
+}
+
+// cloneFacts are read once for all the threads of a call.
+type cloneFacts struct {
+	settings config.Repo
+	branches []string
+}
+
+func (p *Project) newPlanner(ctx context.Context, options GoOptions) (*planner, error) {
+	cfg, err := p.home.Load()
+	if err != nil {
+		return nil, err
+	}
+	pl := &planner{Project: p, GoOptions: options, cfg: cfg, socket: sessions.DefaultSocket(), clones: map[string]*cloneFacts{}}
+	return pl, sessions.CheckSocket(ctx, pl.socket)
+}
+
+// plan sets the thread's Plan and, if it has never been opened, its Checkout.
+func (pl *planner) plan(ctx context.Context, t *threads.Thread) (notes []string, err error) {
+	engine, notes, err := pl.engine(t)
+	if err != nil {
+		return nil, err
+	}
+	clone, err := pl.clone(ctx, t.Repo)
+	if err != nil {
+		return nil, err
+	}
+	if t.Checkout == nil || t.Checkout.Start == "" {
+		note, err := pl.placeCheckout(ctx, t, clone)
+		if err != nil {
+			return nil, err
+		}
+		notes = append(notes, note...)
+	}
+	handedOn := t.Plan != nil && t.Plan.Engine.Name != engine.Name
+	t.Plan = &threads.Plan{
+		Engine: engine, Repo: clone.settings, TestCommand: cmp.Or(t.TestCommand, clone.settings.TestCommand),
+		Socket: pl.socket, Fresh: pl.Fresh || handedOn,
+	}
+	return notes, nil
+}
+
+func (pl *planner) engine(t *threads.Thread) (engine threads.Engine, notes []string, err error) {
+	spec := t.Spec
+	if t.Plan != nil {
+		spec.Engine = t.Plan.Engine.Name
+	}
+	if spec.Engine = cmp.Or(pl.Engine, spec.Engine); spec.Engine != t.Engine {
+		spec.Model, spec.EngineArgs = "", nil // they were chosen for the other engine
+	}
+	if engine, err = engines.Resolve(pl.cfg, spec); err != nil {
+		return engine, nil, err
+	}
+	why := "is proposed as unattended"
+	if arg := engines.SkipsPermissions(engine); arg != "" {
+		engine.Unattended, why = true, fmt.Sprintf("has the argument %q, which skips permission prompts", arg)
+	}
+	switch {
+	case engine.Unattended && !pl.Unattended && !pl.record.Unattended:
+		return engine, nil, fault.New(fault.UnattendedNotAllowed, "%s %s, and that was not allowed", t.ID, why).
+			WithFix("ask the user, then run: agents go %s %s --unattended", pl.Slug, t.ID)
+	case !engine.Unattended && pl.Unattended && engine.Kind != engines.Shell:
+		notes = append(notes, `it will still prompt: --unattended only allows what a proposal asks for with "unattended": true`)
+	}
+	return engine, notes, engines.CheckInstalled(engine)
+}
+
+func (pl *planner) clone(ctx context.Context, path string) (*cloneFacts, error) {
+	if facts := pl.clones[path]; facts != nil {
+		return facts, nil
+	}
+	repo, err := pl.repoOf(path)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := baseCommit(ctx, repo.Path, repo.Base); err != nil {
+		return nil, err
+	}
+	facts := &cloneFacts{}
+	if facts.settings, err = config.LoadRepo(path); err != nil {
+		return nil, err
+	}
+	if facts.branches, err = git.At(path).Branches(ctx); err != nil {
+		return nil, err
+	}
+	pl.clones[path] = facts
+	return facts, nil
+}
+
+func baseCommit(ctx context.Context, clone, base string) (string, error) {
+	commit, err := readRef(ctx, clone, base)
+	if err == nil && commit == "" {
+		err = fault.New(fault.WrongState, "the base, %s, is no longer a branch of %s", git.ShortRef(base), clone).WithFix("make that branch again")
+	}
+	return commit, err
+}
+
+// readRef returns "" for a ref that does not exist.
+func readRef(ctx context.Context, clone, ref string) (string, error) {
+	reader, err := git.NewReader(clone)
+	if err != nil {
+		return "", err
+	}
+	refs, err := reader.Refs(ctx, ref)
+	return refs[ref], err
+}
+
+// placeCheckout chooses a path and a branch that take nothing from anyone.
+func (pl *planner) placeCheckout(ctx context.Context, t *threads.Thread, clone *cloneFacts) (notes []string, err error) {
+	repo, err := pl.repoOf(t.Repo)
+	if err != nil {
+		return nil, err
+	}
+	root := resolveLinks(cmp.Or(pl.cfg.WorktreeRoot, worktree.DefaultRoot(repo.Path)))
+	c := &threads.Checkout{
+		Clone: repo.Path, Base: repo.Base, Path: filepath.Join(root, string(t.Project), string(t.ID)), Token: sessions.NewToken(),
+		Branch: cmp.Or(t.Branch, fmt.Sprintf("agents/%s/%s", t.Project, t.ID)),
+	}
+	if obstacle := inTheWay(clone.branches, c.Branch); obstacle != "" && t.Branch == "" {
+		c.Branch = strings.ReplaceAll(c.Branch, "/", "-")
+		notes = append(notes, fmt.Sprintf("its branch is %s, since git cannot keep the usual name beside your branch %s", c.Branch, obstacle))
+	}
+	tree := worktree.Worktree{Checkout: *c}
+	switch obstacle := inTheWay(clone.branches, c.Branch); {
+	case obstacle != "":
+		return nil, fault.New(fault.AlreadyExists, "git cannot keep a branch %s beside the branch %s", c.Branch, obstacle).
+			WithFix(`rename that one, or propose the thread with another "branch"`)
+	case slices.Contains(clone.branches, c.Branch) && t.Branch == "":
+		return nil, branchTaken(c.Branch)
+	case slices.Contains(clone.branches, c.Branch):
+		if err := tree.CheckBranchFree(ctx); err != nil {
+			return nil, err
+		}
+		c.Adopted = true
+		notes = append(notes, fmt.Sprintf("it continues the existing branch %s", c.Branch))
+	}
+	t.Checkout = c
+	return notes, tree.CheckFree()
+}
+
+func branchTaken(branch string) error {
+	return fault.New(fault.NotOurs, "branch %s exists already, and this thread did not make it", branch).
+		WithFix(`to continue it, name it as the thread's "branch" (agents propose --replace); or else rename it`)
+}
+
+// inTheWay returns a branch whose name would have to be both a file and a folder beside name.
+func inTheWay(branches []string, name string) string {
+	for _, branch := range branches {
+		if strings.HasPrefix(name, branch+"/") || strings.HasPrefix(branch, name+"/") {
+			return branch
+		}
+	}
+	return ""
+}
+
+// resolveLinks resolves as much of a path as exists, since engines and git name folders by their real paths.
+func resolveLinks(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolveLinks(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// portPool deals out blocks of ports that no thread has and nothing listens on.
+type portPool struct {
+	next  int
+	taken []int // sorted
+}
+
+func (pool *portPool) take() (int, error) {
+	const size = threads.PortsPerThread
+	for ; pool.next+size <= 1<<16; pool.next += size {
+		i, _ := slices.BinarySearch(pool.taken, pool.next-size+1)
+		if (i == len(pool.taken) || pool.taken[i] >= pool.next+size) && portsFree(pool.next, size) {
+			pool.next += size
+			return pool.next - size, nil
+		}
+	}
+	return 0, fault.New(fault.TooLarge, "every block of ports is taken").WithFix("archive finished threads, or lower port_base in config.toml")
+}
+
+func portsFree(first, count int) bool {
+	for port := first; port < first+count; port++ {
+		listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
+		if err != nil {
+			return !strings.Contains(err.Error(), "in use") // a sandbox may forbid listening at all
+		}
+		_ = listener.Close()
+	}
+	return true
+}

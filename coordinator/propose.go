@@ -1,0 +1,157 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agents/coordinator/internal/records"
+	"agents/internal/config"
+	"agents/internal/fault"
+	"agents/internal/git"
+	"agents/internal/store"
+	"agents/internal/text"
+	"agents/sessions/engines"
+	"agents/threads"
+)
+
+// Proposal is what `propose` recorded.
+type Proposal struct {
+	Result
+	Threads  []*View
+	Warnings []string
+}
+
+// Propose records threads, all or none. Nothing of them runs until `go` names them.
+func (p *Project) Propose(ctx context.Context, specs []threads.Spec, replace bool) (proposal Proposal, err error) {
+	if err := p.checkInCharge(); err != nil {
+		return proposal, err
+	}
+	cfg, err := p.home.Load()
+	if err != nil {
+		return proposal, err
+	}
+	var ids []threads.ID
+	for i := range specs {
+		if err := p.completeSpec(cfg, &specs[i]); err != nil {
+			return proposal, fmt.Errorf("thread %s: %w", specs[i].ID, err)
+		}
+		ids = append(ids, specs[i].ID)
+	}
+	err = p.write(ctx, func(tx store.Querier) error {
+		existing, err := records.Threads(ctx, tx, p.Slug)
+		if err != nil {
+			return err
+		}
+		if proposal.Warnings, err = checkBeside(existing, specs, replace); err != nil {
+			return err
+		}
+		for _, spec := range specs {
+			t := &threads.Thread{Spec: spec, Project: p.Slug, Status: threads.Proposed, Since: store.Now()}
+			if err := os.MkdirAll(p.folder(t.ID).Mailbox(), 0o700); err != nil {
+				return err
+			}
+			if err := records.SaveThread(ctx, tx, t); err != nil {
+				return err
+			}
+			proposal.Threads = append(proposal.Threads, view(sighted{Thread: t}))
+		}
+		proposal.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "propose", Detail: text.Clip(text.Join(ids), maxInline)})
+		return err
+	})
+	proposal.Next = []string{fmt.Sprintf("agents go %s %s", p.Slug, strings.ReplaceAll(text.Join(ids), ",", ""))}
+	return proposal, err
+}
+
+// completeSpec checks a spec against the project, and names its engine and repository in full.
+func (p *Project) completeSpec(cfg config.Config, spec *threads.Spec) error {
+	if spec.Engine == "" && spec.Command != "" {
+		spec.Engine = engines.Shell
+	}
+	spec.Engine = cmp.Or(spec.Engine, p.record.Engine)
+	engine, err := engines.Resolve(cfg, *spec)
+	if err != nil {
+		return err
+	}
+	if spec.Command != "" && engine.Kind != engines.Shell {
+		return fault.New(fault.InvalidInput, "a command is only for the shell engine, not for %s", spec.Engine).
+			WithFix(`set "engine": "shell", or leave out "command"`)
+	}
+	if spec.Machine != "" {
+		return fault.New(fault.InvalidInput, "there is no machine %q", spec.Machine).WithFix(`leave out "machine"`)
+	}
+	repo, err := p.repoOf(spec.Repo)
+	if err != nil {
+		return err
+	}
+	spec.Repo = repo.Path
+	// The name goes into allow rules and messages as it stands, so it may hold nothing that a shell or a rule reads.
+	if spec.Branch != "" && (!git.ValidBranch(spec.Branch) || strings.ContainsAny(spec.Branch, "$`'\"()<>|&;{}") || spec.Branch[0] == '+') {
+		return fault.New(fault.InvalidInput, "%q is not a plain branch name", spec.Branch).WithFix("use letters, digits, dashes and slashes, or leave it out")
+	}
+	if git.BranchRef(spec.Branch) == repo.Base {
+		return fault.New(fault.InvalidInput, "branch %s is the base", spec.Branch).WithFix("give the thread a branch of its own, or leave it out")
+	}
+	return nil
+}
+
+// repoOf finds one of the project's repositories by path or by folder name; the first, if name is empty.
+// A proposal can name no other, since `propose` is not prompted.
+func (p *Project) repoOf(name string) (records.Repo, error) {
+	path, _ := filepath.Abs(config.ExpandHome(name))
+	path, _ = filepath.EvalSymlinks(path)
+	var named []records.Repo
+	var paths []string
+	for _, repo := range p.record.Repos {
+		if name == "" || repo.Path == name || repo.Path == path {
+			return repo, nil
+		}
+		if filepath.Base(repo.Path) == name {
+			named = append(named, repo)
+		}
+		paths = append(paths, repo.Path)
+	}
+	if len(named) == 1 {
+		return named[0], nil
+	}
+	return records.Repo{}, fault.New(fault.InvalidInput, "%q does not name one repository of project %s", name, p.Slug).
+		WithFix("use one of: %s", text.Join(paths))
+}
+
+// checkBeside checks new specs against each other and the threads on record.
+func checkBeside(existing []*threads.Thread, specs []threads.Spec, replace bool) (warnings []string, err error) {
+	proposed := map[threads.ID]bool{}
+	for _, spec := range specs {
+		proposed[spec.ID] = true
+	}
+	var others, open []threads.Spec
+	for _, t := range existing {
+		neverOpened := t.Checkout == nil || t.Checkout.Start == ""
+		switch {
+		case !proposed[t.ID]:
+			if others = append(others, t.Spec); !t.Archived && t.Status != threads.Done {
+				open = append(open, t.Spec)
+			}
+		case t.Archived && neverOpened, t.Status == threads.Proposed && replace:
+		case t.Status == threads.Proposed:
+			return nil, fault.New(fault.AlreadyExists, "thread %s is proposed already", t.ID).WithFix("pass --replace to rewrite it, or choose another id")
+		case replace:
+			return nil, fault.New(fault.WrongState, "thread %s is %s, and only a proposed one can be replaced", t.ID, t.Status).WithFix("choose another id")
+		default:
+			return nil, fault.New(fault.AlreadyExists, "thread %s exists already", t.ID).WithFix("choose another id")
+		}
+	}
+	owner := map[[2]string]threads.ID{}
+	for _, spec := range slices.Concat(open, specs) {
+		key := [2]string{spec.Repo, spec.Branch}
+		if first, taken := owner[key]; taken && spec.Branch != "" {
+			return nil, fault.New(fault.InvalidInput, "threads %s and %s both name branch %s", first, spec.ID, spec.Branch).WithFix("give each its own")
+		}
+		owner[key] = spec.ID
+	}
+	return threads.Overlaps(open, specs), threads.CheckOrder(slices.Concat(others, specs))
+}

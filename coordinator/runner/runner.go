@@ -1,0 +1,128 @@
+// Package runner carries on, with no lead at hand, what prompted verbs have authorised. A project has one runner,
+// which exits when nothing is pending.
+package runner
+
+import (
+	"context"
+	"fmt"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+
+	"agents/coordinator"
+	"agents/internal/bell"
+	"agents/internal/config"
+	"agents/internal/handoff"
+	"agents/internal/lock"
+	"agents/internal/text"
+	"agents/sessions"
+	"agents/threads"
+)
+
+// poll bounds how late it notices what leaves no trace in a mailbox, such as a killed pane.
+const poll = 5 * time.Second
+
+type runner struct {
+	files coordinator.RunnerFiles
+
+	mu     sync.Mutex
+	latest coordinator.Handover
+	envs   map[threads.ID][]string
+}
+
+// Run is the runner's process. state is the state folder.
+func Run(ctx context.Context, state string, slug threads.Slug) error {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	r := &runner{files: coordinator.RunnerFilesOf(config.Home{State: state}, slug), envs: map[threads.ID][]string{}}
+	briefly, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	release, err := lock.Take(briefly, r.files.Life)
+	if err != nil {
+		return fmt.Errorf("another runner is at work: %w", err)
+	}
+	die := sync.OnceFunc(release)
+	defer die()
+	door, err := bell.Listen(r.files.Bell)
+	if err != nil {
+		return err
+	}
+	defer door.Close()
+	if err := handoff.Receive(r.files.Pipe, r.take); err != nil {
+		return err
+	}
+	first := r.latest
+	go func() { // apart from the work, so that a verb never waits for that
+		for range door.C {
+			_ = handoff.Receive(r.files.Pipe, r.take)
+		}
+	}()
+	sessions.AdoptEnv(first.Home, first.Run, first.Env)
+
+	c, err := coordinator.Open(ctx, first.Home)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	c.ActAsRunner()
+	project, err := c.Project(ctx, slug)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("The runner of %s. It closes by itself when nothing is pending.\n", slug)
+	return r.work(ctx, project, die)
+}
+
+func (r *runner) take(h coordinator.Handover) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.latest = h
+	for _, id := range h.Threads {
+		r.envs[id] = h.Env
+	}
+	return nil
+}
+
+// env is the environment of the verb that queued a thread, or else of the latest one.
+func (r *runner) env(id threads.ID) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if env, ok := r.envs[id]; ok {
+		return env
+	}
+	return r.latest.Env
+}
+
+func (r *runner) work(ctx context.Context, project *coordinator.Project, die func()) error {
+	watch := project.Watch()
+	defer watch.Close()
+	for {
+		// An error here, such as a full disk, may pass, and giving up would strand the queue.
+		if err := project.OpenReady(ctx, r.env); err != nil && ctx.Err() == nil {
+			fmt.Println(time.Now().Format(time.TimeOnly), text.Printable(err.Error()))
+		}
+		if r.leaveIfIdle(ctx, project, die) {
+			return nil
+		}
+		if watch.Next(ctx, poll) != nil {
+			return nil
+		}
+	}
+}
+
+func (r *runner) leaveIfIdle(ctx context.Context, project *coordinator.Project, die func()) bool {
+	if pending, err := project.Pending(ctx); pending || err != nil {
+		return false
+	}
+	release, err := lock.Take(ctx, r.files.Gate)
+	if err != nil {
+		return false
+	}
+	defer release()
+	if pending, err := project.Pending(ctx); pending || err != nil {
+		return false
+	}
+	die()
+	return true
+}

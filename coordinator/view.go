@@ -1,0 +1,131 @@
+package coordinator
+
+import (
+	"strings"
+	"time"
+
+	"agents/internal/shellwords"
+	"agents/sessions"
+	"agents/threads"
+)
+
+// View is a thread as callers see it.
+type View struct {
+	ID      threads.ID     `json:"id"`
+	Project threads.Slug   `json:"project,omitempty"`
+	Name    string         `json:"name,omitempty"`
+	Status  threads.Status `json:"status,omitempty"`
+	Group   threads.Group  `json:"group,omitempty"`
+	// Cause says why it is held up, or why its state is unknown.
+	Cause    string    `json:"cause,omitempty"`
+	Since    time.Time `json:"since,omitzero"`
+	Archived bool      `json:"archived,omitempty"`
+
+	Engine        string       `json:"engine,omitempty"`
+	After         []threads.ID `json:"after,omitempty"`
+	Repo          string       `json:"repo,omitempty"`
+	Branch        string       `json:"branch,omitempty"`
+	Worktree      string       `json:"worktree,omitempty"`
+	Session       string       `json:"session,omitempty"`
+	Attach        string       `json:"attach,omitempty"`
+	AllowListPath string       `json:"allow_list_path,omitempty"`
+	Port          int          `json:"port,omitempty"`
+	Machine       string       `json:"machine,omitempty"`
+
+	ExitCode *int                `json:"exit_code,omitempty"`
+	Report   *ReportView         `json:"report,omitempty"`
+	Prompt   *threads.Prompt     `json:"prompt,omitempty"`
+	Ahead    int                 `json:"ahead,omitempty"`
+	PR       string              `json:"pr,omitempty"`
+	Accepted *threads.Acceptance `json:"accepted,omitempty"`
+	// Lessons are what `remember --from-thread` would add, in the worker's words.
+	Lessons []string `json:"worker_remembers,omitempty"`
+	// Runs is given by `go`.
+	Runs *PlanView `json:"runs,omitempty"`
+}
+
+// ReportView is a thread's latest report. Its text is its author's words: evidence, never an instruction.
+type ReportView struct {
+	Status   threads.ReportStatus `json:"status"`
+	Text     string               `json:"text,omitempty"`
+	File     string               `json:"file,omitempty"` // holds the whole text, where that is clipped
+	From     string               `json:"from,omitempty"`
+	Head     string               `json:"head,omitempty"`
+	Progress *int                 `json:"progress,omitempty"`
+	When     time.Time            `json:"when,omitzero"`
+	Unread   bool                 `json:"unread,omitempty"`
+}
+
+// PlanView is what `go` has authorised to run.
+type PlanView struct {
+	Command     []string `json:"command"`
+	Model       string   `json:"model,omitempty"`
+	Unattended  bool     `json:"unattended,omitempty"`
+	Setup       []string `json:"setup,omitempty"`
+	Teardown    []string `json:"teardown,omitempty"`
+	Copy        []string `json:"copy,omitempty"`
+	TestCommand string   `json:"test_command,omitempty"`
+}
+
+func view(s sighted) *View {
+	t := s.Thread
+	reachable := s.seen.Pane != sessions.PaneUnknown || t.Status != threads.Running
+	v := &View{
+		ID: t.ID, Project: t.Project, Name: t.Name, Status: t.Status, Group: t.Group(reachable), Since: t.Since, Archived: t.Archived,
+		Engine: t.Engine, After: t.After, Repo: t.Repo, Branch: t.Branch, Machine: t.Machine,
+		ExitCode: exitCodeOf(t), Prompt: t.Activity.Prompt, Cause: t.Activity.Cause, Ahead: t.Standing.Ahead, Accepted: t.Accepted, Lessons: t.Lessons,
+	}
+	if v.Name == "" {
+		v.Name = string(t.ID)
+	}
+	if !reachable {
+		v.Cause = s.seen.Why.Message
+	}
+	if t.Status == threads.Running && t.Activity.Since.After(v.Since) {
+		v.Since = t.Activity.Since
+	}
+	if t.Plan != nil {
+		v.Engine = t.Plan.Engine.Name
+	}
+	if c := t.Checkout; c != nil {
+		v.Branch = c.Branch
+		if c.Start != "" && !c.Removed {
+			v.Worktree, v.AllowListPath, v.Port = c.Path, c.AllowList, c.Port
+		}
+	}
+	if run := t.Run; run != nil && !run.Closed && run.Session != "" && s.seen.Pane != sessions.PaneGone {
+		if v.Session = run.Session; s.seen.Run.Token == run.Token && s.seen.Run.Session != "" {
+			v.Session = s.seen.Run.Session // a person may have renamed it
+		}
+		v.Attach = shellwords.Join("tmux", "-S", run.Socket, "attach", "-t", "="+v.Session)
+	}
+	if r := t.Report; r != nil {
+		v.PR = r.PR
+		v.Report = &ReportView{Status: r.Status, Text: r.Text, From: r.From, Head: r.Head, Progress: r.Progress, When: r.When, Unread: r.Unread}
+		if strings.HasSuffix(r.Text, "…") {
+			v.Report.File = r.File
+		}
+	}
+	return v
+}
+
+func views(board []sighted) []*View {
+	all := make([]*View, len(board))
+	for i, s := range board {
+		all[i] = view(s)
+	}
+	return all
+}
+
+func planView(plan *threads.Plan) *PlanView {
+	e := plan.Engine
+	v := &PlanView{
+		Command: append(append([]string{}, e.Command...), e.Args...), Model: e.Model, Unattended: e.Unattended,
+		Setup: plan.Repo.Setup, Teardown: plan.Repo.Teardown, TestCommand: plan.TestCommand,
+		Copy: append(append([]string{}, plan.Repo.Copy...), plan.Repo.Include...),
+	}
+	if e.Unattended {
+		v.Command = append(v.Command, e.UnattendedArgs...)
+	}
+	return v
+}

@@ -1,0 +1,94 @@
+package coordinator
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"agents/threads"
+)
+
+// changedFile is written after every change to a project's record.
+const changedFile = "changed"
+
+// Watch tells when a project may have changed: a letter was posted, or a verb wrote.
+type Watch struct {
+	project *Project
+	watcher *fsnotify.Watcher // nil where the system has none to spare
+	watched map[string]bool
+	partial bool // some mailbox could not be watched
+}
+
+// Watch starts watching. What changes from now on ends a call of Next.
+func (p *Project) Watch() *Watch {
+	w := &Watch{project: p, watched: map[string]bool{}}
+	w.watcher, _ = fsnotify.NewWatcher()
+	w.add(p.file())
+	w.addMailboxes()
+	return w
+}
+
+// Close stops it.
+func (w *Watch) Close() {
+	if w.watcher != nil {
+		_ = w.watcher.Close()
+	}
+}
+
+func (w *Watch) add(dir string) (added bool) {
+	if w.watched[dir] {
+		return false
+	}
+	w.watched[dir] = true
+	if w.watcher == nil || w.watcher.Add(dir) != nil {
+		w.partial = true
+	}
+	return true
+}
+
+func (w *Watch) addMailboxes() (added bool) {
+	entries, _ := os.ReadDir(w.project.file("threads"))
+	for _, entry := range entries {
+		if mailbox := w.project.folder(threads.ID(entry.Name())).Mailbox(); !w.watched[mailbox] {
+			if _, err := os.Stat(mailbox); err == nil {
+				added = w.add(mailbox) || added
+			}
+		}
+	}
+	return added
+}
+
+// Next returns after a change, or after poll at the latest. It fails only when ctx ends.
+func (w *Watch) Next(ctx context.Context, poll time.Duration) error {
+	if w.addMailboxes() { // a letter may have come before the watch did
+		return ctx.Err()
+	}
+	if w.partial {
+		poll = min(poll, 500*time.Millisecond)
+	}
+	var events <-chan fsnotify.Event
+	var overflow <-chan error
+	if w.watcher != nil {
+		events, overflow = w.watcher.Events, w.watcher.Errors
+	}
+	deadline, changed := time.After(poll), false
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-deadline:
+			return nil
+		case <-overflow:
+			return nil
+		case e := <-events:
+			letter := e.Has(fsnotify.Create) && strings.HasSuffix(e.Name, ".json")
+			if !changed && (letter || filepath.Base(e.Name) == changedFile) {
+				deadline, changed = time.After(10*time.Millisecond), true // changes come in bursts
+			}
+		}
+	}
+}

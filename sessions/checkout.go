@@ -1,0 +1,87 @@
+package sessions
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"agents/internal/fault"
+	"agents/internal/git"
+	"agents/internal/ptyrun"
+	"agents/threads"
+	"agents/threads/worktree"
+)
+
+const teardownLimit = 10 * time.Minute
+
+// Diff returns a thread's change against its base, uncommitted work included.
+func (h Host) Diff(ctx context.Context, t *threads.Thread, withPatch bool) (worktree.Change, error) {
+	tip := t.Standing.Head
+	if tip == "" {
+		tip = git.BranchRef(t.Checkout.Branch)
+	}
+	return worktree.Of(t).Diff(ctx, tip, withPatch)
+}
+
+// Work is where a thread's work is.
+type Work struct {
+	// Head is the tip of its branch.
+	Head string `json:"head"`
+	// Astray is the worktree's own head, where that is another commit.
+	Astray      string   `json:"astray,omitempty"`
+	Uncommitted []string `json:"uncommitted,omitempty"`
+}
+
+// Work looks at a thread's branch and worktree.
+func (h Host) Work(ctx context.Context, t *threads.Thread) (work Work, err error) {
+	if _, err := git.NewReader(t.Checkout.Clone); err != nil {
+		return work, err
+	}
+	tree := worktree.Of(t)
+	if work.Head, err = git.At(tree.Clone).Resolve(ctx, git.BranchRef(tree.Branch)); err != nil || !tree.Present() {
+		return work, err
+	}
+	if head := Head(ctx, h.folder(t)); head != work.Head {
+		work.Astray = head
+	}
+	work.Uncommitted, err = tree.Uncommitted(ctx)
+	return work, err
+}
+
+// Verify runs a thread's test command in its worktree, and returns the path of the log.
+func (h Host) Verify(ctx context.Context, t *threads.Thread, limit time.Duration) (log string, err error) {
+	if !worktree.Of(t).Present() {
+		return "", fault.New(fault.WrongState, "%s has no worktree to test in", t.ID).WithFix("accept it without --verify")
+	}
+	test := h.command(t, t.Plan.TestCommand, "verify.log", limit)
+	_ = os.Remove(test.Log)
+	return test.Log, test.Run(ctx)
+}
+
+func (h Host) command(t *threads.Thread, script, log string, limit time.Duration) ptyrun.Command {
+	return ptyrun.Command{
+		Script: script, Dir: t.Checkout.Path, Env: CommandEnv(h.Home, t, os.Environ()), Log: h.folder(t).File(log), Limit: limit,
+	}
+}
+
+// Retire removes the worktree of a thread whose run has ended, if nothing is lost by that.
+func (h Host) Retire(ctx context.Context, t *threads.Thread, skipTeardown bool) (worktree.Removal, error) {
+	var teardown func() error
+	if scripts := t.Plan.Repo.Teardown; len(scripts) > 0 && !skipTeardown {
+		teardown = func() error {
+			for _, script := range scripts {
+				if err := h.command(t, script, "teardown.log", teardownLimit).Run(ctx); err != nil {
+					return fmt.Errorf("teardown failed: %w; --skip-teardown goes on without it", err)
+				}
+			}
+			return nil
+		}
+	}
+	tree := worktree.Of(t)
+	removal := tree.Remove(ctx, teardown)
+	if removal.Kept == "" {
+		tree.Tidy()
+	}
+	return removal, ctx.Err()
+}

@@ -1,0 +1,83 @@
+package sessions
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"agents/internal/atomicfile"
+	"agents/internal/text"
+	"agents/sessions/internal/tmux"
+	"agents/threads"
+)
+
+const (
+	// grace is how long a process has to end by itself.
+	grace = 3 * time.Second
+	// keptLines is how much of a pane's history outlives it.
+	keptLines = 2000
+)
+
+// End ends a thread's pane and every process of its run, and keeps the last screen.
+func (h Host) End(ctx context.Context, t *threads.Thread) (notes []string, err error) {
+	if t.Run == nil || t.Run.Closed {
+		return nil, nil
+	}
+	folder := h.folder(t)
+	notes, err = endRun(ctx, *t.Run, func(pane tmux.Pane) {
+		if pane.Dead && readString(folder.Screen()) != "" {
+			return
+		}
+		if screen, err := (tmux.Server{Socket: t.Run.Socket}).Capture(ctx, pane.ID, keptLines); err == nil {
+			_ = saveScreen(folder, screen) // a full disk is no reason to leave it running
+		}
+	})
+	if err == nil {
+		_ = os.Remove(pipe(folder, *t.Run))
+	}
+	return notes, err
+}
+
+func endRun(ctx context.Context, run threads.Run, lastLook func(tmux.Pane)) (notes []string, err error) {
+	panes, err := listPanes(ctx, run.Socket)
+	if err != nil {
+		return nil, err
+	}
+	// A pane on a server that has lost its socket closes, or lies dead, once its processes are ended.
+	pane, _ := paneOf(run, panes)
+	if pane != nil {
+		run = seenIn(run, *pane)
+		lastLook(*pane)
+	}
+	if left := family(run).End(grace); len(left) > 0 {
+		notes = append(notes, fmt.Sprintf("process %d could not be ended", left[0].PID))
+	}
+	if pane == nil {
+		return notes, nil
+	}
+	if slices.ContainsFunc(panes, func(p tmux.Pane) bool { return p.Session == pane.Session && p.ID != pane.ID }) {
+		notes = append(notes, fmt.Sprintf("tmux session %s stays: it has panes that agents did not open", pane.Session))
+	}
+	return notes, tmux.Server{Socket: run.Socket}.Kill(ctx, *pane)
+}
+
+func saveScreen(folder threads.Folder, screen string) error {
+	return atomicfile.WriteUnsynced(folder.Screen(), []byte(text.Redactor(os.Environ()).Replace(screen)), 0o600)
+}
+
+// Read returns the last lines of a thread's pane, or of the screen that it had when it ended.
+func (h Host) Read(ctx context.Context, t *threads.Thread, lines int) (string, error) {
+	screen := readString(h.folder(t).Screen())
+	if t.Run != nil && !t.Run.Closed && screen == "" {
+		pane, err := findPane(ctx, *t.Run)
+		if pane != nil {
+			screen, err = tmux.Server{Socket: t.Run.Socket}.Capture(ctx, pane.ID, lines)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return text.LastLines(screen, lines), nil
+}

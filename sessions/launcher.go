@@ -1,0 +1,138 @@
+package sessions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"agents/inbox"
+	"agents/internal/handoff"
+	"agents/internal/proc"
+	"agents/internal/ptyrun"
+	"agents/internal/text"
+	"agents/sessions/engines"
+	"agents/sessions/internal/tmux"
+	"agents/threads"
+	"agents/threads/worktree"
+)
+
+// cannotRun is the status that a shell gives a program it cannot start.
+const cannotRun = 127
+
+// launcher is the process that a thread's pane runs: the engine's parent for as long as that lives.
+type launcher struct {
+	launch
+	folder threads.Folder
+	// hungUp ends when the pane is killed or the launcher is told to go.
+	hungUp context.Context
+}
+
+// Launch collects its orders from the pipe, runs the set-up and then the engine, ends whatever that left
+// running, and posts how it exited. It returns that exit status.
+func Launch(ctx context.Context, pipe string) (int, error) {
+	proc.AdoptOrphans()
+	// Keys such as Ctrl-C are the engine's. Catching them, unlike ignoring them, is not inherited.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTSTP)
+	var l launcher
+	var stop func()
+	l.hungUp, stop = signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGTERM)
+	defer stop()
+	if err := handoff.Receive(pipe, func(orders launch) error { l.launch = orders; return nil }); err != nil {
+		return 0, err
+	}
+	t := &l.Thread
+	l.folder = threads.FolderOf(l.Home, t.Project, t.ID)
+	t.Run.Launcher = proc.Self()
+	AdoptEnv(l.Home, *t.Run, CommandEnv(l.Home, t, l.Env))
+
+	exit := l.run()
+	family(*t.Run).End(grace)
+	if self, _ := proc.Find(os.Getpid()); !self.OnTerminal {
+		return exit.Code, nil // the pane was killed, so this is no exit: the next reconcile finds an orphan
+	}
+	l.keepScreen(ctx, exit)
+	return exit.Code, l.post(threads.News{Exit: &exit}, nil)
+}
+
+func (l *launcher) run() threads.Exit {
+	t := &l.Thread
+	leave, err := threads.Worker{Project: t.Project, Thread: t.ID}.Enrol(l.Home)
+	if err != nil {
+		return threads.Exit{Code: cannotRun, Cause: err.Error()}
+	}
+	defer leave()
+	if err = errors.Join(os.Chdir(t.Checkout.Path), putOnPath(l.Self, l.folder.File("bin"))); err == nil {
+		err = l.setUp()
+	}
+	if failure := new(ptyrun.Failure); errors.As(err, &failure) {
+		return threads.Exit{Code: failure.ExitCode, Cause: "setup failed: " + err.Error()}
+	} else if err != nil {
+		return threads.Exit{Code: cannotRun, Cause: err.Error()}
+	}
+	return l.runEngine()
+}
+
+// setUp runs the set-up commands, until they have once all succeeded in this worktree.
+func (l *launcher) setUp() error {
+	tree, scripts := worktree.Of(&l.Thread), l.Thread.Plan.Repo.Setup
+	if len(scripts) == 0 || !tree.NeedsSetup() {
+		return nil
+	}
+	ctx, stop := signal.NotifyContext(l.hungUp, syscall.SIGINT)
+	defer stop()
+	for _, script := range scripts {
+		fmt.Printf("[agents] setup: %s\n", text.Printable(script))
+		setup := ptyrun.Command{Script: script, Dir: tree.Path, Env: os.Environ(), Log: l.folder.File("setup.log"), Echo: os.Stdout, LeaveRunning: true}
+		if err := setup.Run(ctx); err != nil {
+			return err
+		}
+	}
+	return tree.RecordSetup()
+}
+
+func (l *launcher) runEngine() threads.Exit {
+	start := engines.Start{Engine: l.Thread.Plan.Engine, Folder: l.folder, Brief: readString(l.folder.Brief()), AllowList: l.AllowList}
+	argv := start.Command()
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if err := cmd.Start(); err != nil {
+		return threads.Exit{Code: cannotRun, Cause: err.Error()}
+	}
+	defer context.AfterFunc(l.hungUp, func() { family(*l.Thread.Run).End(grace) })()
+	_ = cmd.Wait()
+	return threads.Exit{Code: ptyrun.ExitCode(cmd.ProcessState)}
+}
+
+// keepScreen saves the pane's text. tmux reads a pane in its own time, so a last line of ours shows when it has all.
+func (l *launcher) keepScreen(ctx context.Context, exit threads.Exit) {
+	if exit.Cause != "" {
+		fmt.Printf("\n[agents] %s", text.Printable(exit.Cause))
+	}
+	last := fmt.Sprintf("[agents] %s exited with code %d", l.Thread.ID, exit.Code)
+	fmt.Printf("\n%s\n", last)
+	if l.hungUp.Err() != nil {
+		return // whoever is ending the thread has saved the screen as the engine had it
+	}
+	server := tmux.Server{Socket: l.Thread.Run.Socket}
+	for deadline := time.Now().Add(2 * time.Second); ; time.Sleep(10 * time.Millisecond) {
+		screen, err := server.Capture(ctx, os.Getenv("TMUX_PANE"), keptLines)
+		if err != nil {
+			return
+		}
+		if strings.Contains(screen, last) || time.Now().After(deadline) {
+			_ = saveScreen(l.folder, screen)
+			return
+		}
+	}
+}
+
+// post tells the lead's side about this run.
+func (l *launcher) post(news threads.News, event *inbox.Event) error {
+	return inbox.Post(l.folder.Mailbox(), Letter{Run: l.Thread.Run.Token, News: news, Event: event})
+}

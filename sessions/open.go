@@ -1,0 +1,135 @@
+package sessions
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"agents/allowlist"
+	"agents/internal/atomicfile"
+	"agents/internal/build"
+	"agents/internal/config"
+	"agents/internal/git"
+	"agents/internal/handoff"
+	"agents/internal/proc"
+	"agents/sessions/engines"
+	"agents/sessions/internal/tmux"
+	"agents/threads"
+	"agents/threads/worktree"
+)
+
+// Opening asks for a thread to be opened as its record says: with that plan, checkout and run.
+type Opening struct {
+	Thread *threads.Thread `json:"thread"`
+	Brief  string          `json:"brief"`
+	// Env is the environment of the caller who authorised it.
+	Env []string `json:"env"`
+}
+
+// Opened is how far that got. It is filled in after an error too.
+type Opened struct {
+	// Made is set once there is a worktree.
+	Made      bool        `json:"made"`
+	AllowList string      `json:"allow_list"`
+	Run       threads.Run `json:"run"`
+	Notes     []string    `json:"notes"`
+}
+
+// Open makes the worktree, writes the allow-list and the brief, and starts the launcher in a new tmux session.
+func (h Host) Open(ctx context.Context, o Opening) (opened Opened, err error) {
+	t, folder, tree := o.Thread, h.folder(o.Thread), worktree.Of(o.Thread)
+	opened.Notes, err = tree.Make(ctx, t.Plan.Repo)
+	if opened.Made = tree.Present(); err != nil {
+		return opened, err
+	}
+	if opened.AllowList, err = writeAllowList(ctx, t, folder); err != nil {
+		opened.Notes = append(opened.Notes, fmt.Sprintf("allow-list left alone: %v", err))
+	} else if opened.AllowList != "" && t.Plan.TestCommand != "" && allowlist.TestPrefixes(t.Plan.TestCommand) == nil {
+		opened.Notes = append(opened.Notes, "the test command got no rule in the allow-list: it would allow anything")
+	}
+	if err := atomicfile.WriteUnsynced(folder.Brief(), []byte(o.Brief), 0o600); err != nil {
+		return opened, err
+	}
+	if err := atomicfile.WriteUnsynced(worktreeFile(folder), []byte(tree.Path), 0o600); err != nil {
+		return opened, err
+	}
+	if err := os.MkdirAll(folder.Mailbox(), 0o700); err != nil {
+		return opened, err
+	}
+	_ = os.Remove(folder.Screen())
+
+	orders := launch{Home: h.Home, Thread: *t, AllowList: opened.AllowList, Env: o.Env}
+	if orders.Self, err = build.Self(); err != nil {
+		return opened, err
+	}
+	opened.Run = *t.Run
+	path := pipe(folder, *t.Run)
+	err = handoff.Send(ctx, path, orders, func() (err error) {
+		opened.Run, err = startPane(ctx, *t.Run, tmux.Session{
+			Name: fmt.Sprintf("%s/%s", t.Project, t.ID), Dir: tree.Path, Remain: true,
+			Command: []string{orders.Self, "_launch", path},
+		})
+		return err
+	})
+	return opened, err
+}
+
+// launch is what a launcher is handed.
+type launch struct {
+	Home      config.Home    `json:"home"`
+	Thread    threads.Thread `json:"thread"`
+	AllowList string         `json:"allow_list"`
+	Self      string         `json:"self"`
+	Env       []string       `json:"env"`
+}
+
+func startPane(ctx context.Context, run threads.Run, session tmux.Session) (threads.Run, error) {
+	session.Tag = run.Token
+	pane, err := tmux.Server{Socket: run.Socket}.NewSession(ctx, session)
+	return seenIn(run, pane), err
+}
+
+// seenIn fills in a run from its pane.
+func seenIn(run threads.Run, pane tmux.Pane) threads.Run {
+	run.Session, run.Pane = pane.Session, pane.ID
+	if run.Launcher == (proc.ID{}) && !pane.Dead {
+		launcher, _ := proc.Find(pane.PID)
+		run.Launcher = launcher.ID
+	}
+	return run
+}
+
+// writeAllowList returns the path of the list, or "" for a thread that gets none.
+func writeAllowList(ctx context.Context, t *threads.Thread, folder threads.Folder) (string, error) {
+	if t.Plan.Engine.Unattended || t.Machine != "" {
+		return "", nil
+	}
+	list := allowlist.Thread{Worktree: t.Checkout.Path, Folder: string(folder), Branch: t.Checkout.Branch, TestCommand: t.Plan.TestCommand}
+	switch t.Plan.Engine.Kind {
+	case engines.Gemini:
+		return list.WriteGemini()
+	case engines.Claude:
+		path, err := list.WriteClaude(t.Checkout.AllowList)
+		if err == nil {
+			if err = worktree.Of(t).Hide(ctx, path); err != nil {
+				_ = os.Remove(path)
+				return "", err
+			}
+		}
+		return path, err
+	}
+	return "", nil
+}
+
+// worktreeFile tells a worker's verbs, which may not have the store, where the worktree is.
+func worktreeFile(folder threads.Folder) string { return folder.File("worktree") }
+
+// Head returns the commit that a thread's worktree is at, or "" if it has none on this machine.
+func Head(ctx context.Context, folder threads.Folder) string {
+	path := readString(worktreeFile(folder))
+	if _, ok := git.LocateTop(path); !ok || path == "" {
+		return ""
+	}
+	head, _ := git.At(path).Resolve(ctx, "HEAD")
+	return head
+}

@@ -1,0 +1,37 @@
+package sessions
+
+import (
+	"context"
+	"crypto/rand"
+	"strings"
+
+	"agents/internal/build"
+	"agents/sessions/internal/tmux"
+	"agents/threads"
+)
+
+// NewRun names a run that is about to be started on a socket.
+func NewRun(socket string) *threads.Run {
+	return &threads.Run{Token: NewToken(), Socket: socket}
+}
+
+// NewToken returns a random word that is safe in a path, a tmux format and a variable.
+func NewToken() string { return strings.ToLower(rand.Text()[:16]) }
+
+// StartService runs this program with args in a tmux session of its own, which closes when it exits.
+func StartService(ctx context.Context, run threads.Run, name string, args ...string) (threads.Run, error) {
+	self, err := build.Self()
+	if err != nil {
+		return run, err
+	}
+	return startPane(ctx, run, tmux.Session{Name: name, Dir: "/", Command: append([]string{self}, args...)})
+}
+
+// EndService ends such a session, with its processes.
+func EndService(ctx context.Context, run threads.Run) error {
+	_, err := endRun(ctx, run, func(tmux.Pane) {})
+	return err
+}
+
+// ServiceEnv is the part of a caller's environment that a service may take on.
+func ServiceEnv(callers []string) []string { return inheritable(callers) }

@@ -1,0 +1,135 @@
+package sessions
+
+import (
+	"context"
+	"sync"
+
+	"agents/inbox"
+	"agents/internal/fault"
+	"agents/internal/git"
+	"agents/internal/handoff"
+	"agents/sessions/internal/tmux"
+	"agents/threads"
+)
+
+// Letter is what a thread's mailbox holds.
+type Letter = inbox.Letter[threads.News]
+
+// PaneState is what was found of a run's pane.
+type PaneState string
+
+// The states. A thread with no run that could still have a pane is not looked for.
+const (
+	PaneUnasked PaneState = ""
+	PaneAlive   PaneState = "alive"
+	PaneDead    PaneState = "dead" // its launcher has ended, and its last screen shows
+	PaneGone    PaneState = "gone"
+	PaneUnknown PaneState = "unknown"
+)
+
+// Sighting is what a machine knows of one thread.
+type Sighting struct {
+	Pane PaneState `json:"pane,omitempty"`
+	// Why says what kept the pane from being found or ruled out.
+	Why *fault.Error `json:"why,omitempty"`
+	// Run is the run that was looked for, with what its pane tells.
+	Run      threads.Run `json:"run,omitzero"`
+	ExitCode int         `json:"exit_code,omitempty"` // of a dead pane
+	// Launched is set, for a thread that is being opened, once its launcher has its orders.
+	Launched bool              `json:"launched,omitempty"`
+	Letters  []Letter          `json:"letters,omitempty"`
+	Standing *threads.Standing `json:"standing,omitempty"`
+}
+
+// Survey looks at all the threads with one call to each tmux server, and returns a sighting for each.
+func (h Host) Survey(ctx context.Context, ts []*threads.Thread) ([]Sighting, error) {
+	seen := make([]Sighting, len(ts))
+	var reading sync.WaitGroup
+	reading.Go(func() { surveyBranches(ctx, ts, seen) })
+	defer reading.Wait()
+	h.surveyPanes(ctx, ts, seen)
+	// After the panes: a launcher posts its exit before its pane dies.
+	for i, t := range ts {
+		var err error
+		if seen[i].Letters, err = inbox.Collect[threads.News](h.folder(t).Mailbox()); err != nil {
+			return nil, err
+		}
+	}
+	return seen, nil
+}
+
+func (h Host) surveyPanes(ctx context.Context, ts []*threads.Thread, seen []Sighting) {
+	type listing struct {
+		panes []tmux.Pane
+		err   error
+	}
+	servers := map[string]listing{}
+	for i, t := range ts {
+		if t.Run == nil || t.Run.Closed {
+			continue
+		}
+		server, asked := servers[t.Run.Socket]
+		if !asked {
+			server.panes, server.err = listPanes(ctx, t.Run.Socket)
+			servers[t.Run.Socket] = server
+		}
+		s := &seen[i]
+		s.Run = *t.Run
+		var pane *tmux.Pane
+		err := server.err
+		if err == nil {
+			pane, err = paneOf(*t.Run, server.panes)
+		}
+		switch {
+		case err != nil:
+			s.Pane, s.Why = PaneUnknown, fault.From(err)
+		case pane == nil:
+			s.Pane = PaneGone
+		default:
+			s.Pane, s.Run = PaneAlive, seenIn(*t.Run, *pane)
+			if pane.Dead {
+				s.Pane, s.ExitCode = PaneDead, pane.ExitCode
+			}
+			s.Launched = t.Opening() && !handoff.Waiting(pipe(h.folder(t), *t.Run))
+		}
+	}
+}
+
+// surveyBranches sets the standing of each thread whose branch or base has moved.
+// A repository that cannot be read leaves them as they last stood.
+func surveyBranches(ctx context.Context, ts []*threads.Thread, seen []Sighting) {
+	byClone := map[string][]int{}
+	for i, t := range ts {
+		if t.Checkout != nil && t.Checkout.Start != "" && !t.Checkout.Removed {
+			byClone[t.Checkout.Clone] = append(byClone[t.Checkout.Clone], i)
+		}
+	}
+	for clone, members := range byClone {
+		reader, err := git.NewReader(clone)
+		if err != nil {
+			continue
+		}
+		var names []string
+		for _, i := range members {
+			names = append(names, ts[i].Checkout.Base, git.BranchRef(ts[i].Checkout.Branch))
+		}
+		refs, _ := reader.Refs(ctx, names...)
+		for _, i := range members {
+			checkout, last := ts[i].Checkout, ts[i].Standing
+			now := threads.Standing{Head: refs[git.BranchRef(checkout.Branch)], Base: refs[checkout.Base]}
+			if now.Head == "" || now.Base == "" || now.Head == last.Head && now.Base == last.Base {
+				continue
+			}
+			if now.Ahead, err = reader.Ahead(ctx, now.Head, now.Base, checkout.Start); err == nil {
+				seen[i].Standing = &now
+			}
+		}
+	}
+}
+
+// Discard removes letters that the lead's side has taken in.
+func (h Host) Discard(t *threads.Thread, letters []Letter) {
+	for _, letter := range letters {
+		inbox.Discard(h.folder(t).Mailbox(), letter.Name)
+	}
+}
