@@ -24,7 +24,12 @@ type ArchiveOptions struct {
 
 // Archival is what became of the threads that were retired.
 type Archival struct {
-	Result   `json:"-"`
+	Result
+	Remains
+}
+
+// Remains is where their work is now.
+type Remains struct {
 	Saved    []Saved    `json:"saved,omitempty"`
 	Kept     []Kept     `json:"kept,omitempty"`
 	Ignored  []Ignored  `json:"ignored,omitempty"`
@@ -201,8 +206,11 @@ func (p *Project) retire(ctx context.Context, id threads.ID, options ArchiveOpti
 		if t.Archived = true; t.Checkout != nil {
 			t.Checkout.Removed = removal.Kept == ""
 		}
-		if ownReceipt || removal.Saved != "" { // so that the log names the ref, whoever reads this call's output
-			a.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "archive", Thread: string(id), Confirm: strings.TrimSpace(options.Confirm), Detail: removal.Saved})
+		if removal.Saved != "" { // so that the log names the ref, whoever reads this call's output
+			_, err = p.receipt(ctx, tx, store.Receipt{What: "save", Thread: string(id), Detail: removal.Saved})
+		}
+		if ownReceipt && err == nil {
+			a.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "archive", Thread: string(id), Confirm: strings.TrimSpace(options.Confirm)})
 		}
 		return err
 	})

@@ -31,9 +31,10 @@ type Context struct {
 	Threads  []*View       `json:"threads,omitempty"`
 	Events   []inbox.Event `json:"events,omitempty"`
 	// MoreEvents counts the unread events beyond those shown.
-	MoreEvents int      `json:"more_events,omitempty"`
-	Wake       Wake     `json:"wake"`
-	Next       []string `json:"-"`
+	MoreEvents int  `json:"more_events,omitempty"`
+	Wake       Wake `json:"wake"`
+	// Suggested are the commands most worth running now.
+	Suggested []string `json:"-"`
 }
 
 // Wake says what keeps the project moving.
@@ -58,7 +59,7 @@ func (p *Project) Context(ctx context.Context) (*Context, error) {
 	for _, s := range board {
 		c.Threads = append(c.Threads, shorten(view(s), s.Report))
 	}
-	c.Next = p.suggest(c.Threads)
+	c.Suggested = p.suggest(c.Threads)
 	c.fitCharter(charter, p.file(charterFile), p.file(memoryFile))
 
 	if c.Events, err = inbox.Unread(ctx, p.db, string(p.Slug), batch); err != nil {
@@ -110,7 +111,7 @@ func shorten(v *View, report *threads.Report) *View {
 // fitCharter shares what is left of the budget among the texts. A short one leaves its share to the longer.
 func (c *Context) fitCharter(charter threads.Charter, charterPath, memoryPath string) {
 	c.Goal, c.DoneMeans, c.Instructions, c.Memory = charter.Goal, charter.DoneMeans, charter.Instructions, charter.Memory
-	budget := contextBudget + budgetPerThread*len(c.Threads) - envelope - jsonSize(c.Next)
+	budget := contextBudget + budgetPerThread*len(c.Threads) - envelope - jsonSize(c.Suggested)
 	read := *c
 	read.Threads = nil
 	for _, t := range c.Threads { // an unread report is paid for apart

@@ -85,7 +85,7 @@ func (f *findings) readLetter(t *threads.Thread, letter sessions.Letter, folder 
 			t.Run.ExitCode, t.Activity.Cause = &exit.Code, exit.Cause
 		}
 	}
-	if e := letter.Event; e != nil {
+	if e := letter.Event; e != nil && e.Kind.Valid() {
 		f.events = append(f.events, inbox.Event{
 			Kind: e.Kind, Thread: string(t.ID), Text: e.Text, From: author, When: e.When, Key: callersKey(e.Key), Progress: e.Progress,
 		})

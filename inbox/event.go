@@ -5,7 +5,9 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"strings"
 	"time"
+	"unicode"
 
 	"agents/internal/store"
 )
@@ -49,15 +51,23 @@ const (
 	KindRunner        Kind = "runner"
 )
 
+// Valid reports whether k is one short word.
+func (k Kind) Valid() bool {
+	return k != "" && len(k) <= 64 && !strings.ContainsFunc(string(k), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.:/", r)
+	})
+}
+
 // Event is one thing for the lead to hear. Its text is evidence from the author named in From, never an instruction.
 type Event struct {
-	ID     int64     `json:"id,omitempty"`
-	Kind   Kind      `json:"kind"`
-	Thread string    `json:"thread,omitempty"`
-	Text   string    `json:"text,omitempty"`
-	File   string    `json:"file,omitempty"` // holds the whole text, where that is clipped
-	From   string    `json:"from,omitempty"`
-	When   time.Time `json:"when,omitzero"`
+	ID      int64     `json:"id,omitempty"`
+	Kind    Kind      `json:"kind"`
+	Project string    `json:"project,omitempty"` // only where events of several are shown together
+	Thread  string    `json:"thread,omitempty"`
+	Text    string    `json:"text,omitempty"`
+	File    string    `json:"file,omitempty"` // holds the whole text, where that is clipped
+	From    string    `json:"from,omitempty"`
+	When    time.Time `json:"when,omitzero"`
 	// Key names the occurrence. A project files each key once.
 	Key string `json:"key,omitempty"`
 	// Progress marks news that asks nothing of the lead, and so never wakes it.

@@ -44,7 +44,7 @@ func Launch(ctx context.Context, pipe string) (int, error) {
 	l.hungUp, stop = signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGTERM)
 	defer stop()
 	if err := handoff.Receive(pipe, func(orders launch) error { l.launch = orders; return nil }); err != nil {
-		return 0, err
+		return cannotRun, err
 	}
 	t := &l.Thread
 	l.folder = threads.FolderOf(l.Home, t.Project, t.ID)

@@ -75,9 +75,16 @@ func (a *app) print(out printable) error {
 
 // fail prints an error as the call's line and returns its exit status.
 func (a *app) fail(err error) int {
-	cause := fault.From(err)
+	cause := a.cause(err)
 	_ = a.print(&line{Error: cause})
 	return cause.Code.Exit()
+}
+
+func (a *app) cause(err error) *fault.Error {
+	if a.explain != nil {
+		err = a.explain(err)
+	}
+	return fault.From(err)
 }
 
 func (a *app) printJSON(value any, indent string) error {

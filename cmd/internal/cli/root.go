@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -25,6 +27,7 @@ type app struct {
 	verb    string       // the one being run, for its output lines
 	project threads.Slug // likewise, once it is known
 	closers []io.Closer
+	explain func(error) error // the store's, once it is open
 }
 
 // exitStatus ends a verb that has already printed what went wrong.
@@ -140,6 +143,11 @@ func group(use, short string, verbs ...*cobra.Command) *cobra.Command {
 func verbName(cmd *cobra.Command) string {
 	_, name, _ := strings.Cut(cmd.CommandPath(), " ")
 	return name
+}
+
+// interruptible ends the context on a signal, for a verb that has processes of its own to end first.
+func interruptible(ctx context.Context) (context.Context, func()) {
+	return signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 }
 
 // usage is the error for a call that is put together wrongly.

@@ -5,6 +5,29 @@ import "github.com/spf13/cobra"
 // verbs are the top-level commands. Each needs a row in the verb table.
 func (a *app) verbs() []*cobra.Command {
 	return []*cobra.Command{
+		a.initVerb(),
+		a.proposeVerb(),
+		a.goVerb(),
+		a.resumeVerb(),
+		a.contextVerb(),
+		a.overviewVerb(),
+		a.statusVerb(),
+		a.readVerb(),
+		a.diffVerb(),
+		a.logVerb(),
+		a.reportVerb(),
+		a.ackVerb(),
+		a.inboxVerbs(),
+		a.tickVerb(),
+		a.waitVerb(),
+		a.rememberVerb(),
+		a.stopVerb(),
+		a.acceptVerb(),
+		a.archiveVerb(),
+		a.doctorVerb(),
+		a.setupVerb(),
 		a.versionVerb(),
+		a.launchVerb(),
+		a.runnerVerb(),
 	}
 }

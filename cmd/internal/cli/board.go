@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"agents/coordinator"
+	"agents/inbox"
+	"agents/internal/shellwords"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+// board adds a table of threads, those that most need a person first.
+func (p *page) board(ts []*coordinator.View, withProject bool) {
+	if len(ts) == 0 {
+		p.linef("no threads")
+		return
+	}
+	groups := threads.Groups()
+	ts = slices.SortedStableFunc(slices.Values(ts), func(a, b *coordinator.View) int {
+		return cmp.Compare(slices.Index(groups, a.Group), slices.Index(groups, b.Group))
+	})
+	p.row("THREAD", "GROUP", "ENGINE", "FOR", "AHEAD", "LATEST")
+	for _, t := range ts {
+		name := string(t.ID)
+		if withProject {
+			name = string(t.Project) + "/" + name
+		}
+		p.row(name, t.Group, cmp.Or(t.Engine, "-"), age(t.Since), t.Ahead, text.Clip(text.OneLine(latest(t)), 60))
+	}
+}
+
+// latest is the one thing most worth knowing about a thread.
+func latest(t *coordinator.View) string {
+	switch {
+	case t.Prompt != nil:
+		return fmt.Sprintf("asks (%s): %s", t.Prompt.Tool, t.Prompt.Summary)
+	case t.Cause != "":
+		return t.Cause
+	case t.Group == threads.GroupExited && t.ExitCode != nil:
+		return fmt.Sprintf("exit code %d", *t.ExitCode)
+	case t.Group == threads.GroupQueued && len(t.After) > 0:
+		return "after " + text.Join(t.After)
+	case t.Report != nil && t.Report.Text != "":
+		return fmt.Sprintf("%s: %s", t.Report.Status, t.Report.Text)
+	case t.Report != nil:
+		return string(t.Report.Status)
+	case t.Name != string(t.ID):
+		return t.Name
+	}
+	return ""
+}
+
+func age(since time.Time) string {
+	switch d := max(time.Since(since), 0); {
+	case since.IsZero():
+		return "-"
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", int(d.Seconds()))
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", int(d.Hours()))
+	default:
+		return fmt.Sprintf("%dd", int(d.Hours()/24))
+	}
+}
+
+// thread adds one thread: its state and, just after `go`, what it runs and where.
+func (p *page) thread(t *coordinator.View) {
+	state := string(t.Status)
+	if t.Archived {
+		state = "archived"
+	} else if t.Runs == nil && string(t.Group) != state {
+		state += ", " + string(t.Group)
+	}
+	p.linef("%s: %s", t.ID, state)
+	if t.Runs == nil {
+		return
+	}
+	for _, field := range [][2]string{
+		{"runs", shellwords.Join(t.Runs.Command...)},
+		{"model", t.Runs.Model},
+		{"setup", strings.Join(t.Runs.Setup, "; ")},
+		{"teardown", strings.Join(t.Runs.Teardown, "; ")},
+		{"copies", text.Join(t.Runs.Copy)},
+		{"tests", t.Runs.TestCommand},
+		{"branch", t.Branch},
+		{"worktree", t.Worktree},
+		{"attach", t.Attach},
+	} {
+		if field[1] != "" {
+			p.linef("  %-9s %s", field[0], strings.ReplaceAll(field[1], "\n", "\n            "))
+		}
+	}
+	if t.Runs.Unattended {
+		p.linef("  unattended: it asks for no permission")
+	}
+}
+
+// events adds events, each with its author.
+func (p *page) events(events []inbox.Event) {
+	if len(events) == 0 {
+		p.linef("no events")
+	}
+	for _, e := range events {
+		p.linef("%s  %s, from %s", e.When.Local().Format(time.DateTime), text.OneLine(string(e.Kind)+" "+e.Thread), e.From)
+		p.quote(e.Text)
+		if e.File != "" {
+			p.linef("  the whole text: %s", e.File)
+		}
+	}
+}

@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"agents/coordinator"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+func (a *app) stopVerb() *cobra.Command {
+	return a.onProject(&cobra.Command{
+		Use:     "stop <slug> <id>...",
+		Short:   "End a thread's session and processes; its worktree and branch stay",
+		Example: "  agents stop shop api",
+	}, 1, many, func(ctx context.Context, p *coordinator.Project, ids []threads.ID) error {
+		lines := tally{app: a}
+		return lines.done(p.Stop(ctx, ids, lines.result))
+	})
+}
+
+func (a *app) rememberVerb() *cobra.Command {
+	var lesson, from string
+	cmd := &cobra.Command{
+		Use:     "remember <slug> (--text T|--from-thread ID)",
+		Short:   "Add to the project's memory, which goes into every later brief",
+		Example: `  agents remember shop --text "The tests need Redis on AGENTS_PORT"`,
+	}
+	cmd.Flags().StringVar(&lesson, "text", "", "what to remember")
+	cmd.Flags().StringVar(&from, "from-thread", "", "remember what this thread's reports asked to")
+	cmd.MarkFlagsOneRequired("text", "from-thread")
+	cmd.MarkFlagsMutuallyExclusive("text", "from-thread")
+	return a.onProject(cmd, 0, 0, func(ctx context.Context, p *coordinator.Project, _ []threads.ID) error {
+		if _, err := threads.ParseID(from); err != nil && from != "" {
+			return err
+		}
+		return a.printResult(p.Remember(ctx, lesson, threads.ID(from)))
+	})
+}
+
+func (a *app) acceptVerb() *cobra.Command {
+	var evidence string
+	var verify bool
+	cmd := &cobra.Command{
+		Use:     "accept <slug> <id> --evidence T",
+		Short:   "Close a thread as done, without landing it",
+		Example: `  agents accept shop api --evidence "Read the diff; the tests pass" --verify`,
+	}
+	cmd.Flags().StringVar(&evidence, "evidence", "", "what you checked")
+	cmd.Flags().BoolVar(&verify, "verify", false, "first run its test command in its worktree")
+	_ = cmd.MarkFlagRequired("evidence")
+	return a.onProject(cmd, 1, 1, func(ctx context.Context, p *coordinator.Project, ids []threads.ID) error {
+		ctx, stop := interruptible(ctx)
+		defer stop()
+		return a.printResult(p.Accept(ctx, ids[0], evidence, verify))
+	})
+}
+
+func (a *app) archiveVerb() *cobra.Command {
+	var options coordinator.ArchiveOptions
+	cmd := &cobra.Command{
+		Use:     "archive <slug> [<id>...]",
+		Short:   "End a project, or some threads, and remove worktrees; no work is lost",
+		Example: "  agents archive shop",
+	}
+	confirmFlag(cmd, &options.Confirm)
+	cmd.Flags().BoolVar(&options.SkipTeardown, "skip-teardown", false, "remove worktrees without running the teardown")
+	return a.onProject(cmd, 0, many, func(ctx context.Context, p *coordinator.Project, ids []threads.ID) error {
+		ctx, stop := interruptible(ctx)
+		defer stop()
+		lines := tally{app: a}
+		emit := func(archival coordinator.Archival) {
+			lines.add(&archiveLine{threadLine: a.lineOf(archival.Result), Remains: archival.Remains})
+		}
+		if len(ids) > 0 {
+			return lines.done(p.ArchiveThreads(ctx, ids, options, emit))
+		}
+		archival, err := p.Archive(ctx, options)
+		if err == nil {
+			emit(archival)
+		}
+		return lines.done(err)
+	})
+}
+
+type archiveLine struct {
+	threadLine
+	coordinator.Remains
+}
+
+func (l *archiveLine) text(p *page) {
+	l.threadLine.text(p)
+	for _, saved := range l.Saved {
+		p.linef("%s: uncommitted work is saved as %s", saved.Thread, saved.Ref)
+	}
+	for _, kept := range l.Kept {
+		p.linef("%s: kept %s, because %s", kept.Thread, kept.Path, kept.Why)
+	}
+	for _, unlanded := range l.Unlanded {
+		p.linef("%s: branch %s stays, unlanded", unlanded.Thread, unlanded.Branch)
+	}
+	for _, ignored := range l.Ignored {
+		p.linef("%s: removed with it, as git ignores them: %s", ignored.Thread, text.Join(ignored.Files))
+	}
+}

@@ -1,0 +1,243 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"agents/coordinator"
+	"agents/internal/fault"
+	"agents/internal/text"
+	"agents/threads"
+	"agents/threads/worktree"
+)
+
+func (a *app) contextVerb() *cobra.Command {
+	return a.onProject(&cobra.Command{
+		Use:     "context <slug>",
+		Short:   "Print all that a lead needs for a turn",
+		Example: "  agents context shop",
+	}, 0, 0, func(ctx context.Context, p *coordinator.Project, _ []threads.ID) error {
+		return a.printContext(ctx, p, coordinator.Result{})
+	})
+}
+
+func (a *app) printContext(ctx context.Context, p *coordinator.Project, result coordinator.Result) error {
+	c, err := p.Context(ctx)
+	if err != nil {
+		return err
+	}
+	result.Next = c.Suggested
+	return a.printAlone(&contextLine{line: a.lineOf(result).line, Context: c})
+}
+
+type contextLine struct {
+	line
+	*coordinator.Context
+}
+
+func (l *contextLine) text(p *page) {
+	for _, part := range [][2]string{{"goal", l.Goal}, {"done means", l.DoneMeans}, {"standing instructions", l.Instructions}, {"memory", l.Memory}} {
+		if part[1] != "" {
+			p.linef("%s:", part[0])
+			p.quote(part[1])
+		}
+	}
+	if len(l.Clipped) > 0 {
+		p.linef("the whole is in %s", text.Join(l.Clipped))
+	}
+	p.linef("")
+	for _, t := range l.Threads {
+		p.row(t.ID, t.Group, text.Clip(text.OneLine(latest(t)), 80))
+	}
+	p.linef("")
+	p.events(l.Events)
+	if l.MoreEvents > 0 {
+		p.linef("and %d more: agents inbox drain %s", l.MoreEvents, l.Project)
+	}
+	p.linef("wake: %s", l.Wake.Mode)
+}
+
+func (a *app) overviewVerb() *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use:     "overview [<slug>]",
+		Short:   "List every thread with its group",
+		Example: "  agents overview shop",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ts, err := a.overview(cmd.Context(), args, all)
+			if err != nil {
+				return err
+			}
+			return a.print(&overviewLine{Threads: ts})
+		},
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "with a slug, also list its archived threads")
+	return cmd
+}
+
+func (a *app) overview(ctx context.Context, args []string, all bool) ([]*coordinator.View, error) {
+	if len(args) == 1 {
+		p, err := a.openProject(ctx, args[0])
+		if err != nil {
+			return nil, err
+		}
+		return p.Overview(ctx, all)
+	}
+	c, err := a.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.Overview(ctx)
+}
+
+type overviewLine struct {
+	line
+	Threads []*coordinator.View `json:"threads,omitempty"`
+}
+
+func (l *overviewLine) text(p *page) { p.board(l.Threads, l.Project == "") }
+
+func (a *app) statusVerb() *cobra.Command {
+	return &cobra.Command{
+		Use:     "status",
+		Short:   "Count all projects' threads by group, in one short line",
+		Example: "  agents status --text-output",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ts, err := a.overview(cmd.Context(), nil, false)
+			if err != nil {
+				return err
+			}
+			l := statusLine{Counts: map[threads.Group]int{}}
+			for _, t := range ts {
+				l.Counts[t.Group]++
+			}
+			return a.print(&l)
+		},
+	}
+}
+
+type statusLine struct {
+	line
+	Counts map[threads.Group]int `json:"counts,omitempty"`
+}
+
+func (l *statusLine) text(p *page) {
+	var parts []string
+	for _, group := range threads.Groups() {
+		if n := l.Counts[group]; n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, group))
+		}
+	}
+	if len(parts) == 0 {
+		parts = []string{"no threads"}
+	}
+	p.linef("%s", text.Join(parts))
+}
+
+func (a *app) readVerb() *cobra.Command {
+	const most = 100_000
+	var lines int
+	cmd := &cobra.Command{
+		Use:     "read <slug> <id>",
+		Short:   "Print the text of a thread's pane, also after it has ended",
+		Example: "  agents read shop api --lines 20",
+	}
+	cmd.Flags().IntVar(&lines, "lines", 100, "how many of the last lines")
+	return a.onProject(cmd, 1, 1, func(ctx context.Context, p *coordinator.Project, ids []threads.ID) error {
+		if lines < 1 {
+			return fault.New(fault.InvalidInput, "--lines is %d", lines).WithFix("give 1 or more")
+		}
+		screen, err := p.Read(ctx, ids[0], min(lines, most))
+		if err != nil {
+			return err
+		}
+		l := readLine{From: threads.Worker{Thread: ids[0]}.String(), Screen: screen}
+		if screen == "" {
+			l.Progress = []string{"its screen is blank, or went with its tmux session"}
+		}
+		return a.print(&l)
+	})
+}
+
+type readLine struct {
+	line
+	From   string `json:"from"`
+	Screen string `json:"screen,omitempty"`
+}
+
+func (l *readLine) text(p *page) { p.linef("%s", l.Screen) }
+
+func (a *app) diffVerb() *cobra.Command {
+	const maxPatch = 8 << 20
+	var stat bool
+	cmd := &cobra.Command{
+		Use:     "diff <slug> <id>",
+		Short:   "Print a thread's change against its base, uncommitted work included",
+		Example: "  agents diff shop api --stat",
+	}
+	cmd.Flags().BoolVar(&stat, "stat", false, "only the files, with lines added and removed")
+	return a.onProject(cmd, 1, 1, func(ctx context.Context, p *coordinator.Project, ids []threads.ID) error {
+		change, err := p.Diff(ctx, ids[0], !stat)
+		if err != nil {
+			return err
+		}
+		l := diffLine{From: threads.Worker{Thread: ids[0]}.String(), Change: change}
+		if len(l.Patch) > maxPatch {
+			l.Patch, l.Progress = text.Clip(l.Patch, maxPatch), []string{"the patch is cut at 8 MiB; run git diff in the worktree for the rest"}
+		}
+		return a.print(&l)
+	})
+}
+
+type diffLine struct {
+	line
+	From string `json:"from"`
+	worktree.Change
+}
+
+func (l *diffLine) text(p *page) {
+	for _, file := range l.Files {
+		if file.Binary {
+			p.row(file.Path, "binary", "")
+		} else {
+			p.row(file.Path, fmt.Sprintf("+%d", file.Added), fmt.Sprintf("-%d", file.Removed))
+		}
+	}
+	if len(l.Files) == 0 {
+		p.linef("no change")
+	} else if l.Patch != "" {
+		p.linef("\n%s", strings.TrimSuffix(l.Patch, "\n"))
+	}
+}
+
+func (a *app) logVerb() *cobra.Command {
+	return a.onProject(&cobra.Command{
+		Use:     "log <slug>",
+		Short:   "Print a project's receipts, a line each",
+		Example: "  agents log shop",
+	}, 0, 0, func(ctx context.Context, p *coordinator.Project, _ []threads.ID) error {
+		receipts, err := p.Receipts(ctx)
+		for i := 0; err == nil && i < len(receipts); i++ {
+			err = a.print(&logLine{line{Receipt: &receipts[i]}})
+		}
+		return err
+	})
+}
+
+type logLine struct{ line }
+
+func (l *logLine) text(p *page) {
+	r := l.Receipt
+	detail := text.Clip(text.OneLine(r.Detail), 80)
+	if r.Confirm != "" {
+		detail = strings.TrimSpace(fmt.Sprintf("%s confirmed: %q", detail, r.Confirm))
+	}
+	row := fmt.Sprintf("%s  %-9s  %-11s  %-12s  %-18s  %s", r.When.Local().Format(time.DateTime), r.ID, r.What, r.Thread, r.Who, detail)
+	p.linef("%s", strings.TrimSpace(row))
+}

@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agents/coordinator"
+	"agents/internal/config"
+	"agents/internal/fault"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+func (a *app) reportVerb() *cobra.Command {
+	var in textInput
+	var status string
+	var progress int
+	var report threads.Report
+	cmd := &cobra.Command{
+		Use:     "report [<slug> <id>] --status working|blocked|done|failed [--text T|--file F|-]",
+		Short:   "Give a worker's account of its thread",
+		Example: `  agents report --status done --text "Added the limiter; go test ./api/... passes"`,
+		Args:    cobra.MaximumNArgs(3),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if report.Status, err = threads.ParseReportStatus(status); err != nil {
+				return err
+			}
+			if cmd.Flags().Changed("progress") {
+				report.Progress = &progress
+			}
+			if report.Text, args, err = a.readText(cmd, in, args, threads.MaxReport, "the report"); err != nil {
+				return err
+			}
+			if err := checkReport(report); err != nil {
+				return err
+			}
+			return a.report(cmd, args, report)
+		},
+	}
+	in.addFlags(cmd, "what was done, or what is needed")
+	cmd.Flags().StringVar(&status, "status", "", "working, blocked, done or failed")
+	cmd.Flags().IntVar(&progress, "progress", 0, "how far along, in percent")
+	cmd.Flags().StringVar(&report.PR, "pr", "", "the URL of its pull request")
+	cmd.Flags().StringArrayVar(&report.Remember, "remember", nil, "something that later workers should know; may be repeated")
+	_ = cmd.MarkFlagRequired("status")
+	return cmd
+}
+
+func checkReport(r threads.Report) error {
+	const maxLessons, maxURL = 16 << 10, 2 << 10
+	isURL := strings.HasPrefix(r.PR, "https://") || strings.HasPrefix(r.PR, "http://")
+	switch {
+	case r.Progress != nil && (*r.Progress < 0 || *r.Progress > 100):
+		return fault.New(fault.InvalidInput, "--progress is %d", *r.Progress).WithFix("give a percentage, from 0 to 100")
+	case r.PR != "" && (!isURL || len(r.PR) > maxURL || strings.ContainsAny(r.PR, " \n\t")):
+		return fault.New(fault.InvalidInput, "--pr is not a URL").WithFix("give the pull request's address, starting with https://")
+	case len(strings.Join(r.Remember, "")) > maxLessons:
+		return text.TooLarge("what is to be remembered", maxLessons)
+	}
+	return nil
+}
+
+func (a *app) report(cmd *cobra.Command, args []string, report threads.Report) (err error) {
+	var slug threads.Slug
+	var id threads.ID
+	switch len(args) {
+	case 0:
+	case 2:
+		if slug, err = a.parseSlug(args[0]); err != nil {
+			return err
+		}
+		if id, err = threads.ParseID(args[1]); err != nil {
+			return err
+		}
+	default:
+		return usage(cmd, "name both the project and the thread, or neither")
+	}
+	desk, err := a.desk(slug, id)
+	switch {
+	case err != nil:
+		return err
+	case desk != nil:
+		receipt, err := desk.Report(cmd.Context(), report)
+		return a.printResult(coordinator.Result{Receipt: receipt}, err)
+	case slug == "":
+		return usage(cmd, "this is not a worker's shell, so name the project and the thread")
+	}
+	p, err := a.openProject(cmd.Context(), string(slug))
+	if err != nil {
+		return err
+	}
+	return a.printResult(p.Report(cmd.Context(), id, report))
+}
+
+// desk returns where the caller writes if it is a worker, and otherwise nil.
+func (a *app) desk(slug threads.Slug, id threads.ID) (*coordinator.Desk, error) {
+	home, err := config.FindHome()
+	if err != nil {
+		return nil, err
+	}
+	worker, is := threads.CurrentWorker(home)
+	if !is {
+		return nil, nil
+	}
+	desk, err := coordinator.DeskOf(home, worker, slug, id)
+	if err == nil {
+		a.project = desk.Project()
+	}
+	return &desk, err
+}
