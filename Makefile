@@ -1,0 +1,42 @@
+# `make demo` shows the main job and `make test` passes the tests. Each installs what it lacks.
+
+NEED := sh internal/testrig/need.sh
+LINT_VERSION := v2.15.0
+LINT := .tools/golangci-lint
+GOTEST := AGENTS_TEST_STRICT=1 go test
+
+# Programs from the system's packages that the tests run.
+TEST_PROGRAMS := cc git tmux npm
+
+.PHONY: build demo test test-tools soak bench lint clean
+
+build:
+	@$(NEED) cc
+	CGO_ENABLED=1 go build -o bin/agents ./cmd/agents
+
+demo: build
+	@$(NEED) git tmux
+	bin/agents demo
+
+test-tools:
+	@$(NEED) $(TEST_PROGRAMS)
+	sh internal/enginerig/install.sh
+
+test: test-tools
+	$(GOTEST) -count=1 -timeout 20m ./...
+
+soak: test-tools
+	AGENTS_SOAK=1 $(GOTEST) -count=1 -timeout 3h ./...
+
+bench: test-tools
+	$(GOTEST) -p 1 -run '^$$' -bench . -benchtime 1x -timeout 1h ./...
+
+lint:
+	@$(LINT) version 2>/dev/null | grep -qF "$(LINT_VERSION:v%=%)" || \
+		GOBIN="$(CURDIR)/.tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	$(LINT) run ./...
+	go vet ./...
+	GOOS=darwin go vet ./...
+
+clean:
+	rm -rf bin dist
