@@ -26,6 +26,7 @@ func (a *app) verbs() []*cobra.Command {
 		a.archiveVerb(),
 		a.doctorVerb(),
 		a.setupVerb(),
+		a.demoVerb(),
 		a.versionVerb(),
 		a.launchVerb(),
 		a.runnerVerb(),

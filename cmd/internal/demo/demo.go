@@ -1,0 +1,110 @@
+// Package demo plays a small project from start to end, through the public verbs alone.
+package demo
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+//go:embed shop plan.yaml
+var files embed.FS
+
+const patience = 3 * time.Minute
+
+// Run plays the demo in a temporary folder, with a tmux server and a state folder of its own, and removes them all.
+func Run(ctx context.Context, out io.Writer) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	s, err := newStage(out)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.strike()) }()
+	if err := s.makeShop(ctx); err != nil {
+		return err
+	}
+	return s.play(ctx)
+}
+
+func (s *stage) makeShop(ctx context.Context) error {
+	shop, _ := fs.Sub(files, "shop")
+	plan, _ := files.ReadFile("plan.yaml")
+	if err := errors.Join(os.CopyFS(s.shop, shop), os.WriteFile(filepath.Join(s.dir, "plan.yaml"), plan, 0o600)); err != nil {
+		return err
+	}
+	for _, args := range [][]string{{"init", "-q", "-b", "main"}, {"add", "-A"}, {"commit", "-q", "-m", "Start the till"}} {
+		if _, err := s.git(ctx, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *stage) play(ctx context.Context) error {
+	s.say("A small repository, in %s. No account and no network: its workers are scripts.", s.shop)
+	if err := s.show(ctx, "init", "shop", "--goal", "Total a basket, with tax and discounts", "--engine", "shell"); err != nil {
+		return err
+	}
+	if err := s.show(ctx, "propose", "shop", "../plan.yaml"); err != nil {
+		return err
+	}
+	s.say("Each thread gets a worktree and a tmux session. The third waits for the work of the other two.")
+	if err := s.show(ctx, "go", "shop", "tax", "discount", "total"); err != nil {
+		return err
+	}
+	if err := s.lead(ctx); err != nil {
+		return err
+	}
+	s.say("All three are accepted. Archiving removes the worktrees, and keeps every branch that has not landed.")
+	if err := s.show(ctx, "archive", "shop"); err != nil {
+		return err
+	}
+	if err := s.show(ctx, "log", "shop"); err != nil {
+		return err
+	}
+	history, err := s.git(ctx, "log", "--graph", "--format=%h %s%d", "--branches")
+	fmt.Fprintf(s.out, "\n$ git log --graph\n%s\n", history)
+	return err
+}
+
+// lead does what a lead would: it watches the board, and checks and accepts each thread that is ready.
+func (s *stage) lead(ctx context.Context) error {
+	for {
+		board, err := s.board(ctx)
+		if err != nil {
+			return err
+		}
+		done := 0
+		for _, t := range board {
+			switch t.Group {
+			case "done":
+				done++
+			case "ready-for-review":
+				if err := s.show(ctx, "diff", "shop", t.ID, "--stat"); err != nil {
+					return err
+				}
+				if err := s.show(ctx, "accept", "shop", t.ID, "--verify", "--evidence", "Read the diff"); err != nil {
+					return err
+				}
+			case "queued", "working":
+			default:
+				screen, _ := s.agents(ctx, "read", "shop", t.ID, "--text-output")
+				return fmt.Errorf("the demo's thread %s is %s:\n%s", t.ID, t.Group, screen)
+			}
+		}
+		if done == len(board) {
+			return nil
+		}
+		_, _ = s.agents(ctx, "wait", "shop", "--timeout", "300ms") // a timeout only means another look
+		if _, err := s.agents(ctx, "inbox", "drain", "shop"); err != nil {
+			return err
+		}
+	}
+}
