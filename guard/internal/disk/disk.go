@@ -1,0 +1,141 @@
+// Package disk answers the guard's questions about files. Every answer is
+// bounded in time and size, and none is an error: what cannot be read is absent.
+package disk
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"agents/guard/internal/call"
+)
+
+const (
+	maxFile  = 16 << 20
+	maxPath  = 4096
+	maxLinks = 40
+)
+
+// Disk is this machine's files. Its zero value holds no file at all, which is
+// how a call is judged away from its checkout.
+type Disk struct{ real bool }
+
+// Real returns the disk of this machine.
+func Real() Disk { return Disk{real: true} }
+
+func (d Disk) has(path string) bool { return d.real && len(path) < maxPath && call.Known(path) }
+
+// Join resolves path against dir. It keeps "..", whose meaning depends on links.
+func Join(dir, path string) string {
+	if strings.HasPrefix(path, "/") || strings.HasPrefix(path, call.Unknown) {
+		return path
+	}
+	return strings.TrimSuffix(dir, "/") + "/" + path
+}
+
+// Within reports whether path is dir or lies beneath it. Nothing is within "".
+func Within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(dir, "/"))
+	return ok && dir != "" && (rest == "" || rest[0] == '/')
+}
+
+// Resolve follows links and ".." as the kernel would, also where the end of
+// the path, or a link's target, does not exist yet.
+func (d Disk) Resolve(path string) string {
+	if !strings.HasPrefix(path, "/") {
+		return path
+	}
+	if !d.real || len(path) >= maxPath {
+		return filepath.Clean(path)
+	}
+	done, links := "/", 0
+	for path != "" {
+		var name string
+		name, path, _ = strings.Cut(path, "/")
+		next := filepath.Join(done, name)
+		if next != done && links < maxLinks {
+			if target, err := os.Readlink(next); err == nil {
+				links++
+				if path = target + "/" + path; filepath.IsAbs(target) {
+					done = "/"
+				}
+				continue
+			}
+		}
+		done = next
+	}
+	return done
+}
+
+// ResolveParent is Resolve for a call that acts on a link itself, as rm does.
+func (d Disk) ResolveParent(path string) string {
+	dir, name := filepath.Split(path)
+	if name == "" || name == "." || name == ".." || dir == "" {
+		return d.Resolve(path)
+	}
+	return filepath.Join(d.Resolve(dir), name)
+}
+
+func (d Disk) stat(path string) fs.FileInfo {
+	if !d.has(path) {
+		return nil
+	}
+	info, _ := os.Stat(path)
+	return info
+}
+
+// Exists reports whether something is at path.
+func (d Disk) Exists(path string) bool { return d.stat(path) != nil }
+
+// IsDir reports whether path is a folder.
+func (d Disk) IsDir(path string) bool {
+	info := d.stat(path)
+	return info != nil && info.IsDir()
+}
+
+// Read returns the content of a regular file. A pipe or device never blocks it.
+func (d Disk) Read(path string) (string, bool) {
+	info := d.stat(path)
+	if info == nil || !info.Mode().IsRegular() || info.Size() > maxFile {
+		return "", false
+	}
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return "", false
+	}
+	defer f.Close()
+	var out strings.Builder
+	out.Grow(int(info.Size()))
+	_, err = io.Copy(&out, io.LimitReader(f, maxFile))
+	return out.String(), err == nil
+}
+
+// Glob returns some hundred of the paths that a shell would put for pattern.
+func (d Disk) Glob(pattern string) []string {
+	if !d.has(pattern) || !strings.ContainsAny(pattern, "*?[") {
+		return nil
+	}
+	const most = 256
+	found := []string{""}
+	for part := range strings.SplitSeq(strings.Trim(pattern, "/"), "/") {
+		var next []string
+		for _, dir := range found {
+			if !strings.ContainsAny(part, "*?[") {
+				next = append(next, dir+"/"+part)
+			} else if len(next) < most && d.IsDir(dir+"/") {
+				entries, _ := os.ReadDir(dir + "/")
+				for _, e := range entries {
+					if ok, _ := filepath.Match(part, e.Name()); ok && (e.Name()[0] != '.' || part[0] == '.') {
+						next = append(next, dir+"/"+e.Name())
+					}
+				}
+			}
+		}
+		found = next[:min(len(next), most)]
+	}
+	return slices.DeleteFunc(found, func(path string) bool { return !d.Exists(path) })
+}

@@ -1,0 +1,123 @@
+package formats
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"agents/guard/internal/argv"
+	"agents/guard/internal/call"
+	"agents/guard/internal/disk"
+	"agents/guard/internal/patch"
+	"agents/internal/jsonedit"
+)
+
+// Read turns a hook's input into a call. The agents' tool names do not clash,
+// so one reader serves all five. A tool that neither writes nor runs anything
+// gives a call with no Script and no Changes. dir stands in for a missing cwd,
+// and home for "~".
+func Read(payload, dir, home string) (call.Call, error) {
+	root, err := jsonedit.Parse(payload)
+	if err != nil {
+		return call.Call{}, fmt.Errorf("the input is not JSON (%w)", err)
+	}
+	c := call.Call{
+		Session: text(root, "session_id", "conversationId"),
+		Tool:    cmp.Or(text(root, "tool_name"), root.Get("toolCall", "name").Text()),
+		ID:      text(root, "tool_use_id", "timestamp", "stepIdx"),
+		Parent:  text(root, "parent_tool_use_id"),
+	}
+	if c.Tool == "" {
+		return c, errors.New("the input names no tool")
+	}
+	if workspaces := root.Get("workspacePaths").List(); len(workspaces) > 0 {
+		dir = disk.Join(dir, strings.TrimPrefix(workspaces[0].Text(), "file://"))
+	}
+	c.Dir = locate(dir, text(root, "cwd"), home)
+	return c, readInput(&c, embedded(cmp.Or(root.Get("tool_input"), root.Get("toolCall", "args"))), home)
+}
+
+func readInput(c *call.Call, in *jsonedit.Value, home string) error {
+	name := text(in, "file_path", "notebook_path", "path", "TargetFile")
+	change := call.Change{Path: locate(c.Dir, name, home)}
+	switch {
+	case argv.In(c.Tool, "Bash bash shell exec_command run_shell_command run_command powershell PowerShell"):
+		c.Dir = locate(c.Dir, text(in, "dir_path", "workdir", "Cwd"), home)
+		c.PowerShell = strings.EqualFold(c.Tool, "powershell")
+		if c.Script = commandLine(in); c.Script == "" {
+			return fmt.Errorf("the %s call has no command", c.Tool)
+		}
+		return nil
+	case c.Tool == "apply_patch" || name == "" && argv.In(c.Tool, "Edit Write"):
+		body := cmp.Or(text(in, "command", "input", "patch"), in.Text())
+		if list := in.Get("command").List(); len(list) > 0 {
+			body = list[len(list)-1].Text()
+		}
+		if c.Changes = patch.Codex(body, c.Dir); len(c.Changes) == 0 {
+			return fmt.Errorf("the %s call names no file", c.Tool)
+		}
+		return nil
+	case argv.In(c.Tool, "Write write_file write_to_file"):
+		change.Op, change.Text = call.Write, text(in, "content", "CodeContent")
+	case argv.In(c.Tool, "Edit replace edit_file replace_file_content MultiEdit multi_replace_file_content NotebookEdit"):
+		change.Op = call.Modify
+		for _, e := range append(embedded(cmp.Or(in.Get("edits"), in.Get("ReplacementChunks"))).List(), in) {
+			edit := call.Edit{
+				Old: text(e, "old_string", "find", "TargetContent"),
+				New: text(e, "new_string", "replace", "ReplacementContent", "new_source"),
+				All: text(e, "replace_all", "allow_multiple", "AllowMultiple") == "true",
+			}
+			if edit.Old != "" || edit.New != "" {
+				change.Edits = append(change.Edits, edit)
+			}
+		}
+	case c.Tool == "delete_file":
+		change.Op, change.Link = call.Delete, true
+	default:
+		return nil
+	}
+	if name == "" {
+		return fmt.Errorf("the %s call names no file", c.Tool)
+	}
+	c.Changes = []call.Change{change}
+	return nil
+}
+
+// text returns the first of keys that has any.
+func text(v *jsonedit.Value, keys ...string) string {
+	for _, key := range keys {
+		if s := v.Get(key).Text(); s != "" {
+			return s
+		}
+	}
+	return ""
+}
+
+// embedded opens JSON that a model sent as a string.
+func embedded(v *jsonedit.Value) *jsonedit.Value {
+	if v != nil && v.Kind == jsonedit.String {
+		if inner, err := jsonedit.Parse(v.Text()); err == nil {
+			return inner
+		}
+	}
+	return v
+}
+
+func commandLine(in *jsonedit.Value) string {
+	var words []string
+	for _, word := range in.Get("command").List() {
+		words = append(words, "'"+strings.ReplaceAll(word.Text(), "'", `'\''`)+"'")
+	}
+	return cmp.Or(strings.Join(words, " "), text(in, "command", "cmd", "CommandLine"))
+}
+
+func locate(dir, path, home string) string {
+	switch path = strings.TrimPrefix(path, `\\?\`); {
+	case path == "":
+		return dir
+	case path == "~" || strings.HasPrefix(path, "~/"):
+		return home + path[1:]
+	}
+	return disk.Join(dir, path)
+}

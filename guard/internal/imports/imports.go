@@ -1,0 +1,320 @@
+// Package imports finds what a source file imports, in every form that its
+// language has, and never in a comment or a string.
+package imports
+
+import (
+	"path"
+	"strings"
+
+	"agents/guard/internal/lex"
+)
+
+// longest bounds one statement, so that time stays in line with size on any input.
+const longest = 512
+
+// Import is one importing statement.
+type Import struct {
+	Line int
+	// Names are what it imports, with "/" between the parts in every language.
+	// A relative name starts with "./" or "../".
+	Names []string
+}
+
+// LanguageOf returns the language of a file, by its name.
+func LanguageOf(file string) lex.Language {
+	switch strings.ToLower(path.Ext(file)) {
+	case ".go":
+		return lex.Go
+	case ".py", ".pyi", ".pyw", ".ipynb":
+		return lex.Python
+	case ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte":
+		return lex.JavaScript
+	case ".java":
+		return lex.Java
+	case ".kt", ".kts":
+		return lex.Kotlin
+	case ".cs", ".csx":
+		return lex.CSharp
+	case ".rs":
+		return lex.Rust
+	}
+	return lex.None
+}
+
+// Find returns the imports of src, which is the text of file. A fragment is a
+// piece of the file, and so may start inside a group of imports.
+func Find(file, src string, fragment bool) []Import {
+	lang := LanguageOf(file)
+	if lang == lex.None {
+		return nil
+	}
+	r := reader{Tokens: lex.Split(src, lang), file: file}
+	for i := 0; i < len(r.Tokens); i++ {
+		if r.Tokens[i].Kind != lex.Word {
+			if fragment && lang == lex.Go {
+				r.looseGoSpec(i)
+			}
+			continue
+		}
+		switch lang {
+		case lex.Go:
+			i = r.golang(i)
+		case lex.Python:
+			i = r.python(i)
+		case lex.JavaScript:
+			r.javascript(i)
+		case lex.Rust:
+			i = r.rust(i)
+		case lex.CSharp:
+			r.csharp(i)
+		default:
+			r.jvm(i)
+		}
+	}
+	return r.found
+}
+
+// reader's methods look at the word at i. Those that return an index give the last token that they used.
+type reader struct {
+	lex.Tokens
+	file  string
+	found []Import
+}
+
+func (r *reader) add(i int, names ...string) {
+	if len(names) > 0 && names[0] != "" {
+		r.found = append(r.found, Import{Line: int(r.At(i).Line), Names: names})
+	}
+}
+
+// dotted reads a.b.c or a.b.* and returns it with the index after it.
+func (r *reader) dotted(i int) (string, int) {
+	var parts []string
+	for len(parts) < longest {
+		if r.Is(i, "`") {
+			i++
+		}
+		if r.At(i).Kind != lex.Word && !r.Is(i, "*") || r.Is(i, "import") {
+			break
+		}
+		parts = append(parts, r.At(i).Text)
+		if i++; r.Is(i, "`") {
+			i++
+		}
+		if !r.Is(i, ".") {
+			break
+		}
+		i++
+	}
+	return strings.Join(parts, "/"), i
+}
+
+// argument returns the string that the function at i is called with.
+func (r *reader) argument(i int) string {
+	if r.Is(i+2, "name") && r.Is(i+3, "=") && r.At(i+4).Kind == lex.String {
+		return r.At(i + 4).Text
+	}
+	if r.Is(i+1, "(") && r.At(i+2).Kind == lex.String {
+		return r.At(i + 2).Text
+	}
+	return ""
+}
+
+func slashed(name string) string { return strings.ReplaceAll(name, ".", "/") }
+
+func (r *reader) golang(i int) int {
+	if !r.Is(i, "import") {
+		return i
+	}
+	grouped := r.Is(i+1, "(")
+	for i++; i < len(r.Tokens) && !r.Is(i, ")"); i++ {
+		if r.At(i).Kind == lex.String {
+			if r.add(i, r.At(i).Text); !grouped {
+				break
+			}
+		}
+	}
+	return i
+}
+
+// looseGoSpec takes a string that is alone on its line, but for an alias, as a member of an import group.
+func (r *reader) looseGoSpec(i int) {
+	alias := r.At(i - 1)
+	aliased := alias.First && (alias.Kind == lex.Word && alias.Text != "return" || r.Is(i-1, "."))
+	if next := r.At(i + 1); r.At(i).Kind == lex.String && (r.At(i).First || aliased) && (next.First || next.Kind == lex.End) && !r.Is(i-1, "+") {
+		r.add(i, r.At(i).Text)
+	}
+}
+
+func (r *reader) python(i int) int {
+	switch starts := r.At(i).First || r.Is(i-1, ";") || r.Is(i-1, ":"); {
+	case r.Is(i, "import_module") || r.Is(i, "__import__"):
+		name := r.argument(i)
+		rest := strings.TrimLeft(name, ".")
+		r.add(i, upward(len(name)-len(rest))+slashed(rest))
+	case starts && r.Is(i, "import"):
+		names, end := r.pythonList(i+1, "")
+		for _, name := range names {
+			r.add(i, name)
+		}
+		return end
+	case starts && r.Is(i, "from"):
+		at := i + 1
+		for r.Is(at, ".") {
+			at++
+		}
+		module, end := r.dotted(at)
+		if !r.Is(end, "import") {
+			return at - 1
+		}
+		if module != "" {
+			module += "/"
+		}
+		if r.Is(end+1, "(") {
+			end++
+		}
+		module = upward(at-i-1) + module
+		names, end := r.pythonList(end+1, module)
+		r.add(i, append([]string{strings.TrimSuffix(module, "/")}, names...)...)
+		return end
+	}
+	return i
+}
+
+// upward turns Python's leading dots into a relative path.
+func upward(dots int) string {
+	if dots == 1 {
+		return "./"
+	}
+	return strings.Repeat("../", min(max(dots-1, 0), longest))
+}
+
+func (r *reader) pythonList(i int, prefix string) ([]string, int) {
+	var names []string
+	for {
+		name, end := r.dotted(i)
+		if name != "" && len(prefix) < longest {
+			names = append(names, prefix+name)
+		}
+		if r.Is(end, "as") {
+			end += 2
+		}
+		if !r.Is(end, ",") {
+			return names, end - 1
+		}
+		i = end + 1
+	}
+}
+
+func (r *reader) javascript(i int) {
+	var name string
+	switch next := r.At(i + 1); {
+	case r.Is(i-1, ".") && !r.Is(i-2, ".") && !r.Is(i-2, "module"):
+	case (r.Is(i, "from") || r.Is(i, "import")) && next.Kind == lex.String:
+		name = next.Text
+	case r.Is(i, "import") || r.Is(i, "require"):
+		name = r.argument(i)
+	}
+	bare := strings.TrimPrefix(name, "npm:")
+	if builtin, ok := strings.CutPrefix(bare, "node:"); ok {
+		r.add(i, name, builtin)
+	} else if name != "" && name[0] != '.' {
+		r.add(i, bare, "node:"+bare)
+	} else {
+		r.add(i, name)
+	}
+}
+
+func (r *reader) jvm(i int) {
+	switch {
+	case r.Is(i, "import") && !r.Is(i-1, "."):
+		at := i + 1
+		if r.Is(at, "static") {
+			at++
+		}
+		name, _ := r.dotted(at)
+		r.add(i, name)
+	case r.Is(i, "forName") && r.Is(i-2, "Class") || r.Is(i, "loadClass"):
+		r.add(i, slashed(r.argument(i)))
+	}
+}
+
+func (r *reader) csharp(i int) {
+	if r.Is(i, "GetType") && r.Is(i-2, "Type") || r.Is(i, "Load") && r.Is(i-2, "Assembly") {
+		name, _, _ := strings.Cut(r.argument(i), ",")
+		r.add(i, slashed(name))
+	}
+	if !r.Is(i, "using") {
+		return
+	}
+	at := i + 1
+	if r.Is(at, "static") {
+		at++
+	}
+	if r.Is(at+1, "=") {
+		at += 2
+	}
+	if r.Is(at, "global") && r.Is(at+1, ":") {
+		at += 3
+	}
+	if name, end := r.dotted(at); r.Is(end, ";") || r.Is(end, "<") && r.Is(i+2, "=") {
+		r.add(i, name)
+	}
+}
+
+func (r *reader) rust(i int) int {
+	if r.Is(i, "extern") && r.Is(i+1, "crate") {
+		r.add(i, r.At(i+2).Text)
+	}
+	if !r.Is(i, "use") {
+		// A crate needs no use: its name at the head of a path is enough.
+		if !r.Is(i+1, ":") || !r.Is(i+2, ":") {
+			return i
+		}
+		start, parts := i, []string{r.At(i).Text}
+		for ; r.Is(i+1, ":") && r.Is(i+2, ":") && r.At(i+3).Kind == lex.Word; i += 3 {
+			parts = append(parts, r.At(i+3).Text)
+		}
+		r.add(start, r.rustName(strings.Join(parts, "/")))
+		return i
+	}
+	start, name := i, ""
+	var names, groups []string
+	for i++; i < len(r.Tokens); i++ {
+		switch t := r.At(i); {
+		case r.Is(i, "as"):
+			i++
+		case t.Kind == lex.Word && len(name) < longest:
+			name += t.Text + "/"
+		case r.Is(i, "{"):
+			groups = append(groups, name)
+		case r.Is(i, ",") || r.Is(i, "}") || r.Is(i, ";"):
+			if name != "" && !r.Is(i-1, "}") && !r.Is(i-1, ",") {
+				names = append(names, r.rustName(strings.TrimSuffix(name, "/")))
+			}
+			if len(groups) == 0 || t.Text == ";" {
+				r.add(start, names...)
+				return i
+			}
+			if name = groups[len(groups)-1]; t.Text == "}" {
+				groups = groups[:len(groups)-1]
+			}
+		}
+	}
+	return i
+}
+
+// rustName turns self and super into a path from the file's folder.
+func (r *reader) rustName(name string) string {
+	ups := 0
+	for ; strings.HasPrefix(name, "super/"); name = name[len("super/"):] {
+		ups++
+	}
+	if ups == 0 && !strings.HasPrefix(name, "self/") {
+		return name
+	}
+	if path.Base(r.file) == "mod.rs" {
+		ups++
+	}
+	return upward(max(ups, 1)) + strings.TrimPrefix(name, "self/")
+}

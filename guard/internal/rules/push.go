@@ -1,0 +1,144 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"agents/guard/internal/argv"
+	"agents/guard/internal/call"
+	"agents/threads"
+)
+
+// ownBranch is the one branch that the worker may push and move.
+func (j *judge) ownBranch() string {
+	if mark, ok := threads.ReadMark(j.Here.GitDir); ok && j.isOwn(mark) {
+		return mark.Branch
+	}
+	for _, mark := range marks(j.Here.CommonDir) {
+		if j.isOwn(mark) {
+			return mark.Branch
+		}
+	}
+	return fmt.Sprintf("agents/%s/%s", j.Worker.Project, j.Worker.Thread)
+}
+
+func (j *judge) workerPush() {
+	var own, switched string // switched is the branch that this command line has checked out
+	made := map[string]bool{}
+	for _, c := range j.call.Commands {
+		if mergesRequest(c) {
+			j.refuse(WorkerPush+"/merge", c, "merges a pull request, which is for the lead",
+				"Report that you are done: agents report --status done --pr <url>.")
+		}
+		if c.Name != "git" {
+			continue
+		}
+		g := argv.ParseGit(c)
+		if g.ReadsOnly() && g.Sub != "fetch" || g.Sub != "push" && j.elsewhere(g.Dir) {
+			continue
+		}
+		if own == "" {
+			own = j.ownBranch()
+		}
+		name, branches := "branch", movedBranches(g, switched)
+		if g.Sub == "push" {
+			name, branches = "push", j.pushedBranches(g, switched)
+		}
+		for _, branch := range branches {
+			if branch = strings.TrimPrefix(branch, "refs/heads/"); branch != own && branch != "" && call.Known(branch) && (name == "push" || !made[branch]) {
+				j.refuse(WorkerPush+"/"+name, c, fmt.Sprintf("would change %s, and your branch is %s", branch, own),
+					"Commit on your own branch, and push only that: git push origin "+own)
+			}
+		}
+		if created := g.Value("-b -c --create"); argv.In(g.Sub, "checkout switch") && created != "" {
+			switched, made[created] = created, true
+		} else if argv.In(g.Sub, "checkout switch") && g.Dashes < 0 && len(g.Operands) == 1 {
+			if switched = g.Operand(0); g.Has("-d --detach") || !j.hasRef(g.Dir, "refs/heads/"+switched) {
+				switched = ""
+			}
+		}
+	}
+}
+
+// elsewhere reports whether dir is in some other repository, whose local branches are not the project's.
+func (j *judge) elsewhere(dir string) bool {
+	dir = j.Disk.Resolve(dir)
+	loc, ok := j.checkout(dir)
+	return ok && j.Here.Top != "" && loc.CommonDir != j.Here.CommonDir || j.isScratch(dir)
+}
+
+func mergesRequest(c call.Command) bool {
+	if !argv.In(c.Name, "gh glab") {
+		return false
+	}
+	a := argv.Parse(c.Args, "-R -X -H -f -F --repo --method --header --field --raw-field --body --title")
+	if a.Operand(0) == "api" {
+		return strings.HasSuffix(a.Operand(1), "/merge") && strings.EqualFold(a.Value("-X --method"), "PUT") ||
+			strings.Contains(strings.Join(a.Values("-f -F --field --raw-field"), " "), "mergePullRequest")
+	}
+	return argv.In(a.Operand(0), "pr mr") && argv.In(a.Operand(1), "merge accept") && !a.Has("-h --help --disable-auto")
+}
+
+func (j *judge) pushedBranches(g argv.Git, switched string) []string {
+	refspecs := g.From(1)
+	switch {
+	case g.Has("--all --branches --mirror") || slices.Contains(refspecs, ":"):
+		return []string{"every branch"}
+	case len(refspecs) == 0 && !g.Has("--tags"):
+		refspecs = []string{"HEAD"}
+	}
+	var branches []string
+	for i, refspec := range refspecs {
+		source, dest, _ := strings.Cut(strings.TrimPrefix(refspec, "+"), ":")
+		switch dest = cmp.Or(dest, source); {
+		case dest == "HEAD" || dest == "@":
+			branches = append(branches, cmp.Or(switched, j.branchAt(g.Dir)))
+		case refspec == "tag" || i > 0 && refspecs[i-1] == "tag" || strings.HasPrefix(dest, "refs/tags/") || j.hasRef(g.Dir, "refs/tags/"+dest):
+		default:
+			branches = append(branches, dest)
+		}
+	}
+	return branches
+}
+
+// movedBranches lists the local branches that a command moves or deletes.
+func movedBranches(g argv.Git, switched string) []string {
+	switch g.Sub {
+	case "branch":
+		switch {
+		case g.Has("-r --remotes"):
+		case g.Has("-d -D --delete -M") || g.Has("-m --move") && (len(g.Operands) > 1 || g.Has("-f --force")):
+			return g.Operands
+		case g.Has("-C"):
+			return []string{g.Operand(len(g.Operands) - 1)}
+		case g.Has("-f --force"):
+			return []string{g.Operand(0)}
+		}
+	case "checkout", "worktree":
+		return g.Values("-B")
+	case "switch":
+		return g.Values("-C --force-create")
+	case "update-ref", "symbolic-ref":
+		if strings.HasPrefix(g.Operand(0), "refs/heads/") {
+			return g.Operands[:1]
+		}
+	case "fetch", "pull":
+		var branches []string
+		for _, refspec := range g.From(1) {
+			_, dest, _ := strings.Cut(refspec, ":")
+			if strings.HasPrefix(dest, "refs/heads/") || !strings.HasPrefix(dest, "refs/") && !strings.HasPrefix(refspec, "pull/") {
+				branches = append(branches, dest)
+			}
+		}
+		return branches
+	case "rebase":
+		if branch := g.Operand(1); branch != "HEAD" {
+			return []string{cmp.Or(branch, switched)}
+		}
+	case "commit", "merge", "reset", "cherry-pick", "revert", "am":
+		return []string{switched}
+	}
+	return nil
+}

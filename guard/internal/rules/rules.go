@@ -1,0 +1,130 @@
+// Package rules decides what is wrong with a neutral call. It reports every
+// rule that fires; which of those refuse is for the project's Stage to say.
+package rules
+
+import (
+	"fmt"
+	"strings"
+
+	"agents/guard/internal/call"
+	"agents/guard/internal/secrets"
+	"agents/internal/text"
+)
+
+// The families of rules. A rule's id is "family/name".
+const (
+	Credential      = "credential"
+	HookProtection  = "hook-protection"
+	WorkerAuthority = "worker-authority"
+	WorkerBoundary  = "worker-boundary"
+	WorkerPush      = "worker-push"
+	Destructive     = "destructive"
+	Architecture    = "architecture"
+	Loop            = "loop"
+)
+
+// maxFindings bounds what one rule can put in an answer or a record.
+const maxFindings = 100
+
+// FamilyOf returns the family of a rule id.
+func FamilyOf(rule string) string {
+	family, _, _ := strings.Cut(rule, "/")
+	return family
+}
+
+// Selects reports whether selector, a full id, a bare name or a family, means rule.
+func Selects(selector, rule string) bool {
+	family, name, _ := strings.Cut(rule, "/")
+	return selector == rule || selector == family || selector == name && name != ""
+}
+
+// AlwaysOn reports whether a rule or family refuses whatever the stage and mode.
+func AlwaysOn(rule string) bool {
+	family := FamilyOf(rule)
+	return family != Destructive && family != Architecture && family != Loop
+}
+
+// Fix is what to do instead.
+type Fix struct {
+	Summary string   `json:"summary"`
+	Steps   []string `json:"steps,omitempty"`
+	Files   []string `json:"files,omitempty"`
+}
+
+// Finding is one rule firing. None of its fields holds a credential.
+type Finding struct {
+	Rule    string `json:"rule"`
+	Summary string `json:"summary"`
+	Path    string `json:"path,omitempty"` // from the top of the checkout, where it lies in one
+	Line    int    `json:"line,omitempty"`
+	Excerpt string `json:"excerpt,omitempty"` // the offending line or command
+	Fix     Fix    `json:"fix"`
+}
+
+// Reason is what the agent is told: the rule, what was wrong, and a last line with the fix.
+func (f Finding) Reason() string {
+	return fmt.Sprintf("[%s] %s\nFix: %s", f.Rule, f.Summary, text.OneLine(f.Fix.Summary))
+}
+
+// Judge returns what is wrong with c, the always-on rules first.
+func Judge(c call.Call, scene *Scene) []Finding {
+	j := judge{Scene: scene, call: c, seen: map[place]bool{}, perRule: map[string]int{}}
+	for _, change := range c.Changes {
+		j.targets = append(j.targets, scene.target(change))
+	}
+	j.credentials()
+	if !scene.TextOnly {
+		j.hookProtection()
+		if scene.Worker != nil {
+			j.workerAuthority()
+			j.workerBoundary()
+			j.workerPush()
+		}
+		j.destructive()
+	}
+	j.architecture()
+	return j.findings
+}
+
+type judge struct {
+	*Scene
+	call     call.Call
+	targets  []target
+	findings []Finding
+	seen     map[place]bool
+	perRule  map[string]int
+}
+
+type place struct {
+	rule, path string
+	line       int
+}
+
+func (j *judge) add(f Finding) {
+	// Counted by rule, so that a flood from one that only observes cannot hide one that refuses.
+	at := place{f.Rule, f.Path, f.Line}
+	if j.seen[at] || j.perRule[f.Rule] >= maxFindings {
+		return
+	}
+	j.seen[at] = true
+	j.perRule[f.Rule]++
+	f.Summary, f.Excerpt = Safe(f.Summary), Safe(f.Excerpt)
+	if f.Path = secrets.Mask(strings.ReplaceAll(text.Clip(f.Path, 4096), call.Unknown, "…")); f.Path != "" {
+		f.Fix.Files = []string{f.Path}
+	}
+	j.findings = append(j.findings, f)
+}
+
+// refuse adds a finding about a command. what goes on from the command's first words.
+func (j *judge) refuse(rule string, c call.Command, what, fix string) {
+	if !j.seen[place{rule: rule}] {
+		line := Safe(c.Name + " " + strings.Join(c.Args, " "))
+		j.add(Finding{Rule: rule, Summary: fmt.Sprintf("`%s` %s.", text.Clip(line, 100), what), Excerpt: line, Fix: Fix{Summary: fix}})
+	}
+}
+
+// Safe makes a call's own words fit to show and keep: one short line, with no credential in it.
+func Safe(s string) string {
+	s = secrets.Mask(strings.ReplaceAll(text.Clip(s, 32<<10), call.Unknown, "…"))
+	return text.Clip(text.OneLine(s), 400)
+}

@@ -1,0 +1,148 @@
+package rules
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"agents/guard/internal/call"
+	"agents/guard/internal/disk"
+	"agents/internal/config"
+	"agents/internal/git"
+	"agents/threads"
+)
+
+// Scene is all that the rules know beside the call. Its paths have their links
+// resolved. Away from a checkout, Root and Rules are enough.
+type Scene struct {
+	Disk disk.Disk
+	Root string       // the top of the checkout, or the agent's folder where there is none
+	Here git.Location // zero outside a repository
+	Home string
+	Temp []string
+	Own  config.Home // the folders of agents itself
+
+	Worker *threads.Worker
+	Socket string // of the threads' tmux server, where that is known
+
+	// Rules and Allowed are asked only when needed. Allowed gives the committed exemptions.
+	Rules   func() *File
+	Allowed func() []Allow
+	// RulesLocked protects the rules file.
+	RulesLocked bool
+	// TextOnly leaves out all but the rules about written text, as for a commit.
+	TextOnly bool
+
+	checkouts map[string]git.Location
+}
+
+// target is a change with its place worked out.
+type target struct {
+	call.Change
+	real string // where it lands
+	rel  string // real, from the top of the project's checkout that holds it; "" outside the project
+}
+
+func (t target) shown() string { return cmp.Or(t.rel, t.real) }
+
+func (s *Scene) target(c call.Change) target {
+	t := target{Change: c}
+	if c.Link {
+		t.real = s.Disk.ResolveParent(c.Path)
+	} else {
+		t.real = s.Disk.Resolve(c.Path)
+	}
+	t.rel = s.relative(t.real)
+	return t
+}
+
+// checkout returns the innermost checkout that holds path.
+func (s *Scene) checkout(path string) (git.Location, bool) {
+	if s.Disk != disk.Real() || !filepath.IsAbs(path) || len(path) > 4096 {
+		return git.Location{}, false
+	}
+	loc, known := s.checkouts[path]
+	if !known {
+		var isTop bool
+		if loc, isTop = git.LocateTop(path); !isTop && path != "/" {
+			loc, _ = s.checkout(filepath.Dir(path))
+		} else if loc.Linked() {
+			loc.GitDir, loc.CommonDir = s.Disk.Resolve(loc.GitDir), s.Disk.Resolve(loc.CommonDir)
+		}
+		if s.checkouts == nil {
+			s.checkouts = map[string]git.Location{}
+		}
+		s.checkouts[path] = loc
+	}
+	return loc, loc.Top != ""
+}
+
+// Enter sets Here and Root for an agent that works in dir.
+func (s *Scene) Enter(dir string) {
+	dir = s.Disk.Resolve(dir)
+	s.Here, _ = s.checkout(dir)
+	// A home folder is no project, even when it is kept in git.
+	if s.Root = cmp.Or(s.Here.Top, dir); disk.Within(s.Home, s.Root) {
+		s.Root = dir
+	}
+	if disk.Within(s.Home, s.Root) {
+		s.Root = ""
+	}
+}
+
+// relative returns path from the top of the project's checkout that holds it. A project is a repository with its worktrees.
+func (s *Scene) relative(path string) string {
+	top := s.Root
+	if loc, ok := s.checkout(path); ok && loc.CommonDir == s.Here.CommonDir && loc.Top != s.Home {
+		top = loc.Top
+	}
+	if !disk.Within(path, top) {
+		return ""
+	}
+	return cmp.Or(strings.TrimPrefix(path[len(top):], "/"), ".")
+}
+
+// marks returns the worker marks of a repository's worktrees, by git directory.
+func marks(commonDir string) map[string]threads.Mark {
+	found := map[string]threads.Mark{}
+	if commonDir == "" {
+		return found
+	}
+	entries, _ := os.ReadDir(filepath.Join(commonDir, "worktrees"))
+	for _, e := range entries {
+		gitDir := filepath.Join(commonDir, "worktrees", e.Name())
+		if mark, ok := threads.ReadMark(gitDir); ok {
+			found[gitDir] = mark
+		}
+	}
+	return found
+}
+
+// isOwn reports whether a mark is the calling worker's.
+func (s *Scene) isOwn(mark threads.Mark) bool {
+	return mark.Thread == s.Worker.Thread && (s.Worker.Project == "" || mark.Project == s.Worker.Project)
+}
+
+// branchAt returns the branch that is checked out at dir, or "".
+func (s *Scene) branchAt(dir string) string {
+	loc, _ := s.checkout(s.Disk.Resolve(dir))
+	head, _ := s.Disk.Read(loc.GitDir + "/HEAD")
+	if branch, ok := strings.CutPrefix(strings.TrimSpace(head), "ref: refs/heads/"); ok && branch != ".invalid" {
+		return branch
+	}
+	return ""
+}
+
+// hasRef reports whether the repository at dir has a ref, such as "refs/tags/v1".
+func (s *Scene) hasRef(dir, ref string) bool {
+	loc, ok := s.checkout(s.Disk.Resolve(dir))
+	if !ok {
+		return false
+	}
+	if file := loc.CommonDir + "/" + ref; s.Disk.Exists(file) && !s.Disk.IsDir(file) {
+		return true
+	}
+	packed, _ := s.Disk.Read(loc.CommonDir + "/packed-refs")
+	return strings.Contains(packed, " "+ref+"\n")
+}

@@ -1,0 +1,275 @@
+package shell
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"agents/guard/internal/argv"
+	"agents/guard/internal/call"
+	"agents/guard/internal/disk"
+	"agents/guard/internal/patch"
+)
+
+// path resolves a word against the shell's folder, and through links that this command line made.
+func (r *reader) path(s *scope, word string) string {
+	if word == "" {
+		return call.Unknown
+	}
+	full := disk.Join(s.dir, word)
+	if len(r.links) > 0 && len(full) < 4096 {
+		for dir := path.Dir(full); len(dir) > 1; dir = path.Dir(dir) {
+			if target, ok := r.links[dir]; ok {
+				return target + strings.TrimPrefix(path.Clean(full), dir)
+			}
+		}
+	}
+	return full
+}
+
+// content returns the text of a file as this command line has left it.
+func (r *reader) content(file string) string {
+	text, ok := r.written[file]
+	if !ok && r.expanded < maxExpansion {
+		text, ok = r.Disk.Read(file)
+	}
+	if !ok {
+		return call.Unknown
+	}
+	return r.afford(text)
+}
+
+// change records c, and the same for each file that its path matches as a glob.
+func (r *reader) change(c call.Change) {
+	if argv.In(c.Path, "/dev/null /dev/stdout /dev/stderr /dev/tty") || strings.HasPrefix(c.Path, "/dev/fd/") {
+		return
+	}
+	if r.repeating > 0 {
+		r.repeats++
+	}
+	r.call.Changes = append(r.call.Changes, c)
+	if c.Op == call.Write {
+		r.written[c.Path] = c.Text
+	} else if before, ok := r.written[c.Path]; ok && c.Op == call.Append {
+		r.written[c.Path] = r.afford(before + c.Text)
+	}
+	for _, c.Path = range r.glob(c.Path) {
+		r.call.Changes = append(r.call.Changes, c)
+	}
+}
+
+func (r *reader) glob(pattern string) []string {
+	if !strings.ContainsAny(pattern, "*?[") || r.globs >= maxGlobs {
+		return nil
+	}
+	r.globs++
+	return r.Disk.Glob(pattern)
+}
+
+// each records the same change for each of files.
+func (r *reader) each(s *scope, c call.Change, files ...string) {
+	for _, file := range files {
+		if file != "" && file != "-" {
+			c.Path = r.path(s, file)
+			r.change(c)
+		}
+	}
+}
+
+// writer is a program that changes files in a way that its arguments do not spell out.
+type writer struct {
+	names  string
+	sub    string // the subcommands that write, if it has any
+	valued string // flags that take a value
+	when   string // flags of which it needs one to write
+	unless string // flags with which it only reads
+	into   string // flags that name what it writes; without these, its operands do
+	skip   int    // operands that are not files
+	here   bool   // with nothing named, it writes in its folder
+}
+
+var writers = [...]writer{
+	{names: "touch", valued: "-d -r -t --date --reference"},
+	{names: "mkdir mkfifo", valued: "-m --mode"},
+	{names: "truncate", valued: "-s -r --size --reference"},
+	{names: "chown chgrp chattr", skip: 1},
+	{names: "vi vim nvim nano ed ex emacs", valued: "-c -S -u", unless: "-R"},
+	{names: "dos2unix unix2dos gzip gunzip bzip2 xz", unless: "-c -l -t --stdout"},
+	{names: "curl", valued: "-o -H -d -X -u --output --output-dir", into: "-o --output --output-dir"},
+	{names: "wget", valued: "-O -P --output-document --directory-prefix", into: "-O -P --output-document --directory-prefix"},
+	{names: "sort gcc cc clang rustc pandoc", valued: "-o --output", into: "-o --output"},
+	{names: "unzip", valued: "-d", into: "-d", unless: "-l -p -t -v", here: true},
+	{names: "tar", valued: "-C -f --directory --file", when: "-x --extract", unless: "-O", into: "-C --directory", here: true},
+	{names: "tar", valued: "-C -f --directory --file", when: "-c -r -u --create", into: "-f --file"},
+	{names: "yq", when: "-i --inplace", skip: 1},
+	{names: "sd", valued: "-f -n", unless: "-p --preview", skip: 2},
+	{names: "gofmt goimports gofumpt shfmt prettier", valued: "--config -r", when: "-w --write"},
+	{names: "eslint clang-format autopep8", valued: "-c --config", when: "-i --fix --in-place", here: true},
+	{names: "black isort rustfmt", valued: "-l --config", unless: "--check --diff"},
+	{names: "ruff", sub: "format", valued: "--config", unless: "--check --diff", here: true},
+	{names: "ruff", sub: "check", valued: "--config", when: "--fix", here: true},
+	{names: "npm pnpm yarn bun", sub: "install i ci add remove uninstall update", valued: "-C --prefix --cwd --dir",
+		into: "-C --prefix --cwd --dir", unless: "-g --global --dry-run", here: true},
+	{names: "cargo", sub: "fmt add remove update fix", into: "--manifest-path", unless: "--check", here: true},
+}
+
+// files records what a program does to files.
+func (r *reader) files(name string, args []string, s *scope, in string) {
+	modify := call.Change{Op: call.Modify}
+	switch name {
+	case "rm", "rmdir", "unlink", "shred", "trash", "rimraf":
+		a := argv.Parse(args, "-n -s")
+		r.each(s, call.Change{Op: call.Delete, Link: name != "shred", Tree: name == "rimraf" || a.Has("-r -R --recursive")}, a.Operands...)
+	case "tee", "sponge":
+		a, c := argv.Parse(args, ""), call.Change{Op: call.Write, Text: in}
+		if a.Has("-a --append") {
+			c.Op = call.Append
+		}
+		r.each(s, c, a.Operands...)
+	case "cp", "mv", "install", "ln", "rsync", "scp":
+		r.transfer(name, args, s, in)
+	case "dd":
+		for _, arg := range args {
+			if source, ok := strings.CutPrefix(arg, "if="); ok {
+				in = r.content(r.path(s, source))
+			}
+		}
+		for _, arg := range args {
+			if target, ok := strings.CutPrefix(arg, "of="); ok {
+				r.each(s, call.Change{Op: call.Write, Text: in}, r.tilde(target, s))
+			}
+		}
+	case "chmod":
+		if mode := slices.IndexFunc(args, func(arg string) bool { return !argv.In(arg, "-R -f -v -c -- --recursive") }); mode >= 0 {
+			r.each(s, modify, args[mode+1:]...)
+		}
+	case "sed", "gsed":
+		if a := argv.Parse(args, sedValued); a.Has("-i -I --in-place") {
+			script, files := sedScript(a)
+			r.each(s, call.Change{Op: call.Modify, Edits: sedEdits(script)}, files...)
+		}
+	case "awk", "gawk":
+		if a := argv.Parse(args, "-i -v -F -f"); a.Value("-i") == "inplace" {
+			r.each(s, modify, a.From(1)...)
+		}
+	case "apply_patch", "applypatch":
+		for _, c := range patch.Codex(cmp.Or(strings.Join(args, "\n"), in), s.dir) {
+			r.change(c)
+		}
+	case "patch":
+		r.patch(argv.Parse(args, "-p -d -i -o --strip --directory --input"), s, in)
+	case "go":
+		if len(args) > 0 && (argv.In(args[0], "fmt get generate") || strings.Join(args, " ") == "mod tidy") {
+			r.each(s, modify, ".")
+		}
+	default:
+		r.listed(name, args, s)
+	}
+}
+
+func (r *reader) listed(name string, args []string, s *scope) {
+	if name == "tar" && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		args = append([]string{"-" + args[0]}, args[1:]...)
+	}
+	for _, w := range &writers {
+		if !argv.In(name, w.names) {
+			continue
+		}
+		a := argv.Parse(args, w.valued)
+		if w.sub != "" && !argv.In(a.Operand(0), w.sub) || w.when != "" && !a.Has(w.when) || a.Has(w.unless) {
+			continue
+		}
+		files := a.From(w.skip)
+		if w.into != "" {
+			files = a.Values(w.into)
+		} else if w.sub != "" {
+			files = a.From(1)
+		}
+		if len(files) == 0 && w.here {
+			files = []string{"."}
+		}
+		r.each(s, call.Change{Op: call.Modify}, files...)
+	}
+}
+
+// transfer reads the programs that take sources and a destination.
+func (r *reader) transfer(name string, args []string, s *scope, in string) {
+	valued := "-t -S --target-directory --suffix"
+	switch name {
+	case "install":
+		valued += " -m -o -g --mode --owner --group"
+	case "rsync", "scp":
+		valued = "-e -f -i -o --rsh --exclude --include --filter --exclude-from"
+		args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "-t" })
+	}
+	a := argv.Parse(args, valued)
+	sources, dest := a.Operands, a.Value("-t --target-directory")
+	intoDir := dest != ""
+	switch {
+	case name == "install" && a.Has("-d"):
+		r.each(s, call.Change{Op: call.Modify}, sources...)
+		return
+	case name == "rsync" && a.Has("-n --dry-run") || len(sources) == 0:
+		return
+	case name == "ln" && len(sources) == 1 && !intoDir:
+		dest = "."
+	case !intoDir:
+		sources, dest = sources[:len(sources)-1], sources[len(sources)-1]
+	}
+	if (name == "rsync" || name == "scp") && strings.Contains(dest, ":") {
+		return
+	}
+	dest = r.path(s, dest)
+	intoDir = !a.Has("-T --no-target-directory") && (intoDir || len(sources) > 1 || strings.HasSuffix(dest, "/") || r.Disk.IsDir(dest))
+	for _, source := range sources {
+		matches := r.glob(r.path(s, source))
+		if len(matches) == 0 {
+			matches = []string{r.path(s, source)}
+		}
+		for _, from := range matches {
+			c := call.Change{Op: call.Write, Path: dest, Text: call.Unknown, From: from, Moved: name == "mv", Link: name == "mv" || name == "ln"}
+			if intoDir {
+				c.Path = disk.Join(dest, path.Base(from))
+			}
+			switch _, fresh := r.written[from]; {
+			case name == "ln":
+				r.links[path.Clean(c.Path)], c.From = disk.Join(path.Dir(c.Path), source), ""
+			case from == "/dev/stdin":
+				c.Text, c.From = in, ""
+			case fresh:
+				c.Text, c.From = r.content(from), ""
+			default:
+				c.Text = r.content(from)
+			}
+			if r.change(c); c.Moved {
+				r.change(call.Change{Op: call.Delete, Path: from, Link: true})
+			}
+		}
+	}
+}
+
+func (r *reader) patch(a argv.Args, s *scope, in string) {
+	if a.Has("--dry-run") {
+		return
+	}
+	if file := cmp.Or(a.Value("-i --input"), a.Operand(1)); file != "" {
+		in = r.content(r.path(s, file))
+	}
+	dir := r.path(s, cmp.Or(a.Value("-d --directory"), "."))
+	strip, _ := strconv.Atoi(a.Value("-p --strip"))
+	changes := patch.Unified(in, dir, strip)
+	if len(changes) == 0 {
+		changes = []call.Change{{Op: call.Modify, Path: dir}}
+	}
+	for _, c := range changes {
+		if a.Operand(0) != "" {
+			c.Path = disk.Join(dir, a.Operand(0))
+		}
+		if a.Has("-R --reverse") {
+			c.Edits = nil
+		}
+		r.change(c)
+	}
+}
