@@ -15,6 +15,9 @@ import (
 // maxDepth keeps hostile input from overflowing the stack, which Go cannot recover from.
 const maxDepth = 200
 
+// maxValues bounds the memory that a document takes.
+const maxValues = 1 << 20
+
 // Kind is the type of a Value.
 type Kind int
 
@@ -86,8 +89,9 @@ func Parse(src string) (*Value, error) {
 }
 
 type parser struct {
-	src string
-	at  int
+	src    string
+	at     int
+	values int
 }
 
 func (p *parser) expected(what string) error {
@@ -117,7 +121,9 @@ func (p *parser) value(depth int) (*Value, error) {
 	first := p.peek()
 	v := &Value{from: p.at, start: p.at}
 	var err error
-	switch {
+	switch p.values++; {
+	case p.values > maxValues:
+		err = p.expected(fmt.Sprintf("at most %d values", maxValues))
 	case depth > maxDepth:
 		err = p.expected(fmt.Sprintf("at most %d levels of nesting", maxDepth))
 	case first == '{':

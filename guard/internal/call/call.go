@@ -20,7 +20,8 @@ type Call struct {
 	// ID is the same when one call reaches the hook twice. Parent is the ID of
 	// the shell call that this one is part of.
 	ID, Parent string
-	Dir        string // absolute
+	// Workspace is the agent's folder, and Dir the one that this call starts in. Both are absolute.
+	Workspace, Dir string
 
 	Script     string // the command line, as written
 	PowerShell bool

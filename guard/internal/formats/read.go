@@ -35,6 +35,7 @@ func Read(payload, dir, home string) (call.Call, error) {
 		dir = disk.Join(dir, strings.TrimPrefix(workspaces[0].Text(), "file://"))
 	}
 	c.Dir = locate(dir, text(root, "cwd"), home)
+	c.Workspace = c.Dir
 	return c, readInput(&c, embedded(cmp.Or(root.Get("tool_input"), root.Get("toolCall", "args"))), home)
 }
 

@@ -27,9 +27,9 @@ const askTheUser = "Leave the guard as it is. If it is in the way, tell the user
 
 func (j *judge) hookProtection() {
 	for _, t := range j.targets {
-		name, what := "files", j.guarded(t)
-		if what == "" {
-			name, what = j.disabling(t)
+		name, what := j.disabling(t)
+		if what == "" && !j.TextOnly {
+			name, what = "files", j.guarded(t)
 		}
 		if what != "" {
 			j.add(Finding{Rule: HookProtection + "/" + name, Path: t.shown(), Excerpt: j.call.Script, Fix: Fix{Summary: askTheUser},
@@ -132,7 +132,7 @@ func (j *judge) disabling(t target) (name, what string) {
 		added = append(added, j.call.Script)
 	}
 	for _, text := range added {
-		if claude && disablesHooks(text) {
+		if claude && disablesHooks(text) && (t.Before == nil || !disablesHooks(*t.Before)) {
 			return "disable-hooks", "turn every hook off, the guard among them"
 		}
 		if gitConfig && strings.Contains(strings.ToLower(text), "hookspath") {

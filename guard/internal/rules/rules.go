@@ -73,8 +73,8 @@ func Judge(c call.Call, scene *Scene) []Finding {
 		j.targets = append(j.targets, scene.target(change))
 	}
 	j.credentials()
+	j.hookProtection()
 	if !scene.TextOnly {
-		j.hookProtection()
 		if scene.Worker != nil {
 			j.workerAuthority()
 			j.workerBoundary()

@@ -28,9 +28,15 @@ const (
 	maxRepeats   = 20_000
 	maxExpansion = 64 << 20
 	maxGlobs     = 32
+	// maxEffects and maxTree bound the memory for what is read, and for what is parsed.
+	maxEffects = 200_000
+	maxTree    = 512 << 20
 )
 
-var errTooDeep = errors.New("it is nested too deeply")
+var (
+	errTooDeep = errors.New("it is nested too deeply")
+	errTooLong = errors.New("it has too many parts")
+)
 
 // Setting is what a command line starts with.
 type Setting struct {
@@ -110,6 +116,10 @@ func (r *reader) enter() bool {
 	if r.depth++; r.depth > maxDepth {
 		r.err = errTooDeep
 	}
+	if len(r.call.Commands)+len(r.call.Changes) > maxEffects {
+		r.err = errTooLong
+		return false
+	}
 	return r.depth <= maxDepth
 }
 
@@ -131,7 +141,7 @@ func (r *reader) script(src string, s *scope, std stream) string {
 		r.expanded += 1 << 10 // each parser costs about this much
 	}
 	stmts, err := parse(src, syntax.LangBash)
-	if err != nil && !errors.Is(err, errTooDeep) {
+	if err != nil && !isBound(err) {
 		// A shell ends an open here-document with the text, and the user's shell may be zsh.
 		if _, name, open := strings.Cut(err.Error(), "unclosed here-document "); open {
 			stmts, err = parse(src+"\n"+strings.Trim(name, "`'\"")+"\n", syntax.LangBash)
@@ -147,11 +157,13 @@ func (r *reader) script(src string, s *scope, std stream) string {
 
 const hidden = "\uE000"
 
+func isBound(err error) bool { return errors.Is(err, errTooDeep) || errors.Is(err, errTooLong) }
+
 // plain keeps the command's own text, which may hold a credential, out of an error.
 func plain(err error) error {
 	var bad syntax.ParseError
 	switch {
-	case errors.Is(err, errTooDeep):
+	case isBound(err):
 		return err
 	case errors.As(err, &bad):
 		return fmt.Errorf("line %d is not valid shell", bad.Pos.Line())
@@ -169,23 +181,30 @@ func parse(src string, lang syntax.LangVariant) ([]*syntax.Stmt, error) {
 			stmts = append(stmts, stmt)
 		}
 	}
-	if source.tooDeep {
-		failed = errTooDeep
-	}
-	return stmts, failed
+	return stmts, cmp.Or(source.stopped, failed)
 }
 
-// shallow stops feeding the parser once its stack is deep. The parser reads a
-// small buffer at a time, so this bounds every kind of nesting with no second grammar.
+// shallow stops feeding the parser once its stack is deep or its tree is huge. The parser
+// reads a small buffer at a time, so this bounds every kind of nesting with no second grammar.
 type shallow struct {
 	io.Reader
-	tooDeep bool
+	reads   int
+	stopped error
 }
 
 func (s *shallow) Read(p []byte) (int, error) {
 	var frame [1]uintptr
-	if s.tooDeep = s.tooDeep || runtime.Callers(maxFrames, frame[:]) > 0; s.tooDeep {
-		return 0, errTooDeep
+	if runtime.Callers(maxFrames, frame[:]) > 0 {
+		s.stopped = errTooDeep
+	}
+	if s.reads++; s.reads%256 == 0 {
+		var memory runtime.MemStats
+		if runtime.ReadMemStats(&memory); memory.HeapAlloc > maxTree {
+			s.stopped = errTooLong
+		}
+	}
+	if s.stopped != nil {
+		return 0, s.stopped
 	}
 	return s.Reader.Read(p)
 }

@@ -1,0 +1,101 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"agents/guard/internal/rules"
+	"agents/internal/store"
+)
+
+// Stage returns a project's own stage, or nil if it has none.
+func Stage(ctx context.Context, q store.Querier, project string) (rules.Stage, error) {
+	var raw []byte
+	var stage rules.Stage
+	err := q.QueryRowContext(ctx, `SELECT choices FROM stages WHERE project = ?`, project).Scan(&raw)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	} else if err == nil {
+		err = json.Unmarshal(raw, &stage)
+	}
+	return stage, err
+}
+
+// SetStage gives a project a stage of its own.
+func SetStage(ctx context.Context, tx store.Querier, project string, stage rules.Stage) error {
+	raw, err := json.Marshal(stage)
+	if err == nil {
+		_, err = tx.ExecContext(ctx, `INSERT OR REPLACE INTO stages VALUES (?, ?)`, project, string(raw))
+	}
+	return err
+}
+
+// Halt is a session that the loop rule stopped.
+type Halt struct {
+	Session string    `json:"session"`
+	Project string    `json:"project"`
+	Agent   string    `json:"agent"`
+	When    time.Time `json:"when"`
+}
+
+// Halted returns the halted sessions, oldest first.
+func (l *Ledger) Halted(ctx context.Context) ([]Halt, error) {
+	halts, err := store.All(ctx, l, func(rows *sql.Rows) (h Halt, err error) {
+		var at int64
+		err = rows.Scan(&h.Session, &h.Project, &h.Agent, &at)
+		h.When = time.Unix(at, 0).UTC()
+		return h, err
+	}, `SELECT session, project, agent, at FROM halted ORDER BY at`)
+	return halts, l.Explain(err)
+}
+
+// Release forgets that a session is halted and returns its project, or "" if it was not.
+func Release(ctx context.Context, tx store.Querier, session string) (project string, err error) {
+	err = tx.QueryRowContext(ctx, `DELETE FROM halted WHERE session = ? RETURNING project`, session).Scan(&project)
+	if errors.Is(err, sql.ErrNoRows) {
+		return "", nil
+	}
+	return project, err
+}
+
+// Gap is one reason why calls were not judged in full.
+type Gap struct {
+	Why   string    `json:"why"`
+	Calls int       `json:"calls,omitempty"`
+	Last  time.Time `json:"last,omitzero"`
+}
+
+// Unchecked returns the gaps that last occurred after since, the latest first.
+func (l *Ledger) Unchecked(ctx context.Context, since time.Time) ([]Gap, error) {
+	gaps, err := store.All(ctx, l, func(rows *sql.Rows) (g Gap, err error) {
+		var at int64
+		err = rows.Scan(&g.Why, &g.Calls, &at)
+		g.Last = time.Unix(at, 0).UTC()
+		return g, err
+	}, `SELECT why, calls, at FROM unchecked WHERE at >= ? ORDER BY at DESC LIMIT 20`, since.Unix())
+	return gaps, l.Explain(err)
+}
+
+// Folders returns the folders that are connected.
+func (l *Ledger) Folders(ctx context.Context) ([]string, error) {
+	paths, err := store.All(ctx, l, scanText, `SELECT path FROM folders ORDER BY path`)
+	return paths, l.Explain(err)
+}
+
+// SetFolder records whether a folder is connected.
+func SetFolder(ctx context.Context, tx store.Querier, path string, connected bool) error {
+	query := `DELETE FROM folders WHERE path = ?`
+	if connected {
+		query = `INSERT OR IGNORE INTO folders VALUES (?)`
+	}
+	_, err := tx.ExecContext(ctx, query, path)
+	return err
+}
+
+func scanText(rows *sql.Rows) (s string, err error) {
+	err = rows.Scan(&s)
+	return s, err
+}

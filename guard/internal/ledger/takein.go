@@ -1,0 +1,140 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"agents/internal/atomicfile"
+	"agents/internal/store"
+)
+
+// sessionLife is how long the history of a session that is not halted outlasts its last call.
+const sessionLife = 7 * 24 * time.Hour
+
+// Open opens this machine's ledger, with all that hooks have recorded taken in.
+func (f Files) Open(ctx context.Context) (*Ledger, error) {
+	l, err := Open(ctx, f.Database())
+	if err != nil {
+		return nil, err
+	}
+	if err := f.TakeIn(ctx, l); err != nil {
+		_ = l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+// TakeIn moves the spools into the ledger. Each record is taken once, whenever this is killed.
+func (f Files) TakeIn(ctx context.Context, l *Ledger) error {
+	if l.ReadOnly {
+		return nil
+	}
+	var taken []string
+	err := l.Write(ctx, func(tx store.Querier) error {
+		for _, spool := range f.everywhere(f.dir(), spoolName) {
+			if err := os.Rename(spool, fmt.Sprintf("%s.%020d", spool, time.Now().UnixNano())); err != nil {
+				return err
+			}
+		}
+		taken = f.everywhere(f.dir(), spoolName+".*")
+		for _, batch := range taken {
+			if err := takeBatch(ctx, tx, batch); err != nil {
+				return err
+			}
+		}
+		return f.CopyStages(ctx, tx)
+	})
+	if err != nil {
+		return err
+	}
+	for _, batch := range taken {
+		_ = os.Remove(batch) // one that stays is known next time
+	}
+	if len(taken) > 0 {
+		f.dropOldSessions()
+	}
+	return nil
+}
+
+func takeBatch(ctx context.Context, tx store.Querier, path string) error {
+	result, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO batches_taken VALUES (?)`, filepath.Base(path))
+	if err != nil {
+		return err
+	}
+	if fresh, err := result.RowsAffected(); err != nil || fresh == 0 {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	// A hook that opened the spool before its rename may still be writing.
+	if err := lockFile(file, syscall.LOCK_EX, 20*patience); err != nil {
+		return err
+	}
+	var raw bytes.Buffer
+	if _, err := raw.ReadFrom(file); err != nil {
+		return err
+	}
+	return Add(ctx, tx, decode(raw.Bytes())...)
+}
+
+func decode(spool []byte) []Record {
+	var records []Record
+	for line := range bytes.Lines(spool) {
+		var r Record
+		if json.Unmarshal(line, &r) == nil {
+			records = append(records, r)
+		}
+	}
+	return records
+}
+
+// CopyStages brings the hook's copies of the stages in line with the database. Call it in the transaction that changes one.
+func (f Files) CopyStages(ctx context.Context, tx store.Querier) error {
+	rows, err := store.All(ctx, tx, scanText, `SELECT choices || char(10) || project FROM stages`)
+	if err != nil {
+		return err
+	}
+	current := map[string]bool{}
+	for _, row := range rows {
+		choices, project, _ := strings.Cut(row, "\n")
+		path := f.dir("stages", digest(project))
+		current[filepath.Base(path)] = true
+		if old, _ := os.ReadFile(path); string(old) != choices {
+			if err := atomicfile.Write(path, []byte(choices), 0o600); err != nil {
+				return err
+			}
+		}
+	}
+	entries, err := os.ReadDir(f.dir("stages"))
+	for _, e := range entries {
+		if !current[e.Name()] {
+			err = errors.Join(err, os.Remove(f.dir("stages", e.Name())))
+		}
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func (f Files) dropOldSessions() {
+	entries, _ := os.ReadDir(f.dir("sessions"))
+	for _, e := range entries {
+		path := f.dir("sessions", e.Name())
+		if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > sessionLife && !isHalted(path) {
+			_ = os.Remove(path)
+		}
+	}
+}
