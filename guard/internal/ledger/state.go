@@ -5,10 +5,12 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"time"
 
 	"agents/guard/internal/rules"
 	"agents/internal/store"
+	"agents/internal/text"
 )
 
 // Stage returns a project's own stage, or nil if it has none.
@@ -66,6 +68,13 @@ type Gap struct {
 	Why   string    `json:"why"`
 	Calls int       `json:"calls,omitempty"`
 	Last  time.Time `json:"last,omitzero"`
+}
+
+func (g Gap) String() string {
+	if g.Calls == 0 {
+		return "calls go unchecked: " + g.Why
+	}
+	return fmt.Sprintf("%s went unchecked, the last at %s: %s", text.Count(g.Calls, "call"), g.Last.Local().Format(time.DateTime), g.Why)
 }
 
 // Unchecked returns the gaps that last occurred after since, the latest first.

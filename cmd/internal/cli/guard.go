@@ -1,0 +1,204 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"agents/guard"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+func (a *app) guardVerb() *cobra.Command {
+	return group("guard", "Stop credentials, destroyed work and workers out of bounds before a tool call runs",
+		a.guardHookVerb(), a.guardConnectVerb(), a.guardDisconnectVerb(), a.guardStatusVerb(),
+		a.guardCheckVerb(), a.guardPreCommitVerb(), a.guardJudgeVerb(),
+		a.guardFlagsVerb(), a.guardMarkVerb(), a.guardRulesVerb(), a.guardPromoteVerb(), a.guardDemoteVerb(), a.guardReleaseVerb(),
+	)
+}
+
+// guardSite is the guard as seen from the caller's folder.
+func (a *app) guardSite(cmd *cobra.Command) (*guard.Site, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	site := guard.At(cmd.Context(), dir)
+	a.project = threads.Slug(site.Project())
+	return site, nil
+}
+
+// withReview makes the body of a verb that needs this machine's record.
+func (a *app) withReview(run func(*cobra.Command, *guard.Review, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		site, err := a.guardSite(cmd)
+		if err != nil {
+			return err
+		}
+		review, err := site.Review(cmd.Context(), a.guardCaller())
+		if err != nil {
+			return err
+		}
+		a.closers = append(a.closers, review)
+		return run(cmd, review, args)
+	}
+}
+
+// guardCaller names the caller in a receipt.
+func (a *app) guardCaller() string {
+	who := "caller"
+	if isTerminal(a.stdin) {
+		who = "person"
+	}
+	if pane := os.Getenv("TMUX_PANE"); pane != "" {
+		return fmt.Sprintf("%s (pane %s)", who, pane)
+	}
+	return fmt.Sprintf("%s (process %d)", who, os.Getppid())
+}
+
+func (a *app) guardHookVerb() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "hook --agent AGENT",
+		Short: "Judge one tool call from standard input; agents run this",
+		Long: "Judge one tool call, given as JSON on standard input. It prints a refusal in that agent's format, or nothing,\n" +
+			"and always exits 0.",
+		Example: `  echo '{"tool_name":"Bash","tool_input":{"command":"git reset --hard"}}' | agents guard hook --agent claude-code`,
+		// A usage error would exit 2, which agents read as a refusal of every call.
+		DisableFlagParsing: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if slices.Contains(args, "--help") || slices.Contains(args, "-h") {
+				return cmd.Help()
+			}
+			agent := ""
+			for i, arg := range args {
+				if value, ok := strings.CutPrefix(arg, "--agent="); ok {
+					agent = value
+				} else if arg == "--agent" && i+1 < len(args) {
+					agent = args[i+1]
+				}
+			}
+			signal.Ignore(syscall.SIGPIPE)
+			guard.Hook(cmd.Context(), agent, a.stdin, a.stdout)
+			return nil
+		},
+	}
+	cmd.Flags().String("agent", "", "claude-code, codex, gemini, antigravity or muse")
+	return cmd
+}
+
+func (a *app) guardConnectVerb() *cobra.Command {
+	var c guard.Connection
+	cmd := &cobra.Command{
+		Use:     "connect",
+		Short:   "Install the guard in this repository, for each agent and for commits",
+		Example: "  agents guard connect\n  agents guard connect --agent claude-code --agent codex",
+		Args:    cobra.NoArgs,
+		RunE: a.withReview(func(cmd *cobra.Command, review *guard.Review, _ []string) error {
+			done, err := review.Connect(cmd.Context(), c)
+			if err != nil {
+				return err
+			}
+			a.project = threads.Slug(done.Folder.Project)
+			return a.print(&guardConnectLine{Folder: &done.Folder, Files: done.Files,
+				line: line{Progress: done.Notes, Receipt: done.Receipt, Next: []string{"agents guard flags"}}})
+		}),
+	}
+	cmd.Flags().StringVar(&c.Project, "project", "", "an alias for this repository")
+	cmd.Flags().StringVar(&c.Endpoint, "endpoint", "", "the URL of the team's service")
+	cmd.Flags().StringVar(&c.Mode, "mode", "", "managed (the default), observe or enforce")
+	cmd.Flags().StringVar(&c.APIKeyFile, "api-key-file", "", "the file that holds the service's API key")
+	cmd.Flags().StringSliceVar(&c.Agents, "agent", nil, "claude-code, codex, gemini, antigravity or muse (default: those installed)")
+	cmd.Flags().Bool("no-open", false, "do not open the dashboard")
+	return cmd
+}
+
+func (a *app) guardDisconnectVerb() *cobra.Command {
+	return &cobra.Command{
+		Use:     "disconnect",
+		Short:   "Take the guard out of this repository, leaving each file as it was",
+		Example: "  agents guard disconnect",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			site, err := a.guardSite(cmd)
+			if err != nil {
+				return err
+			}
+			done, err := site.Disconnect(cmd.Context(), a.guardCaller())
+			if err != nil {
+				return err
+			}
+			return a.print(&guardConnectLine{Files: done.Files, line: line{Progress: done.Notes, Receipt: done.Receipt}})
+		},
+	}
+}
+
+type guardConnectLine struct {
+	line
+	Folder *guard.Folder `json:"folder,omitempty"`
+	Files  []string      `json:"files,omitempty"`
+}
+
+func (l *guardConnectLine) text(p *page) {
+	if f := l.Folder; f != nil {
+		p.linef("connected %s (stage %s, mode %s): %s", f.Path, f.Stage, f.Mode, text.Join(append(f.Agents, "commits")))
+	} else if len(l.Files) > 0 {
+		p.linef("disconnected")
+	}
+	for _, file := range l.Files {
+		p.linef("  %s", file)
+	}
+}
+
+func (a *app) guardStatusVerb() *cobra.Command {
+	return &cobra.Command{
+		Use:     "status",
+		Short:   "List the folders that the guard governs, halted sessions, and calls that went unchecked",
+		Example: "  agents guard status",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			site, err := a.guardSite(cmd)
+			if err != nil {
+				return err
+			}
+			out := &guardStatusLine{}
+			a.project = ""
+			if out.Status, err = site.Status(cmd.Context()); err != nil {
+				out.Next = []string{"agents doctor"}
+			}
+			return a.print(out)
+		},
+	}
+}
+
+type guardStatusLine struct {
+	line
+	guard.Status
+}
+
+func (l *guardStatusLine) text(p *page) {
+	if len(l.Folders) == 0 {
+		p.linef("No folder is connected. Threads have the guard already; for another repository, run agents guard connect in it.")
+	} else {
+		p.row("FOLDER", "PROJECT", "MODE", "STAGE", "AGENTS", "CALLS", "REFUSED")
+	}
+	for _, f := range l.Folders {
+		p.row(f.Path, f.Project, f.Mode, f.Stage, text.Join(f.Agents), f.Calls, f.Refused)
+	}
+	for _, f := range l.Folders {
+		for _, idle := range f.Inactive {
+			p.linef("%s is not active in %s: %s", idle.Agent, f.Project, idle.Why)
+		}
+	}
+	for _, h := range l.Halted {
+		p.linef("halted: session %s of %s in %s (agents guard release lets it go on)", h.Session, h.Agent, h.Project)
+	}
+	for _, gap := range l.Unchecked {
+		p.linef("%s", gap)
+	}
+}

@@ -1,0 +1,96 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"agents/guard/internal/connect"
+	"agents/guard/internal/ledger"
+	"agents/guard/internal/rules"
+)
+
+// gapLife is how long `status` goes on mentioning calls that went unchecked.
+const gapLife = 7 * 24 * time.Hour
+
+// Folder is one connected checkout.
+type Folder struct {
+	Path     string             `json:"path"`
+	Project  string             `json:"project"`
+	Mode     string             `json:"mode"`
+	Stage    string             `json:"stage"`
+	Endpoint string             `json:"endpoint,omitempty"`
+	Agents   []string           `json:"agents,omitempty"`
+	Inactive []connect.Inactive `json:"inactive,omitempty"`
+	ledger.Count
+}
+
+// Status is what this machine governs, and what has gone wrong.
+type Status struct {
+	Folders   []Folder      `json:"folders,omitempty"`
+	Halted    []ledger.Halt `json:"halted,omitempty"`
+	Unchecked []Gap         `json:"unchecked,omitempty"`
+}
+
+// Status reports also when the store is broken: that is then why calls go unchecked.
+// The error, beside what could be read, is a fault that persists.
+func (s *Site) Status(ctx context.Context) (Status, error) {
+	var status Status
+	r, err := s.Review(ctx, "")
+	if err == nil {
+		defer r.Close()
+		status, err = r.status(ctx)
+	}
+	if dir := filepath.Join(s.files.State, "guard"); err == nil && s.scene.Worker == nil {
+		if err = unix.Access(dir, unix.W_OK); errors.Is(err, unix.ENOENT) {
+			err = unix.Access(s.files.State, unix.W_OK)
+		}
+		if err != nil {
+			err = fmt.Errorf("calls cannot be recorded in %s: %w", dir, err)
+		}
+	}
+	if err == nil {
+		err = At(ctx, s.dir).faults // afresh, since opening the store mends the copies of the stages
+	}
+	if err != nil {
+		status.Unchecked = append([]Gap{{Why: rules.Safe(err.Error())}}, status.Unchecked...)
+	}
+	return status, err
+}
+
+// RulesFile returns the number of the project's architecture rules, or what is wrong with their file.
+func (s *Site) RulesFile() (int, error) { return len(s.scene.Rules().Rules), s.checkRules() }
+
+func (r *Review) status(ctx context.Context) (status Status, err error) {
+	paths, err := r.ledger.Folders(ctx)
+	if err != nil {
+		return status, err
+	}
+	for _, path := range paths {
+		if !r.scene.Disk.Exists(filepath.Join(path, ".git")) {
+			continue
+		}
+		folder, err := r.folder(ctx, path)
+		if err != nil {
+			return status, err
+		}
+		status.Folders = append(status.Folders, folder)
+	}
+	if status.Halted, err = r.ledger.Halted(ctx); err != nil {
+		return status, err
+	}
+	status.Unchecked, err = r.ledger.Unchecked(ctx, time.Now().Add(-gapLife))
+	return status, err
+}
+
+func (r *Review) folder(ctx context.Context, path string) (f Folder, err error) {
+	site := At(ctx, path)
+	f = Folder{Path: path, Project: site.Project(), Mode: site.settings.Mode, Stage: site.Stage(), Endpoint: site.settings.Endpoint}
+	f.Agents, f.Inactive = connect.Registered(site.scene.Here)
+	f.Count, err = r.ledger.Total(ctx, site.key())
+	return f, err
+}
