@@ -71,9 +71,10 @@ func (r *Review) Connect(ctx context.Context, c Connection) (Connected, error) {
 }
 
 func (r *Review) request(c Connection) (connect.Request, error) {
-	req := connect.Request{Location: r.scene.Here, Program: build.Program(), Agents: connect.Installed()}
-	if _, err := r.repo(); err != nil {
-		return req, err
+	program, err := build.Self()
+	req := connect.Request{Location: r.scene.Here, Program: program, Agents: connect.Installed()}
+	if _, outside := r.repo(); err != nil || outside != nil {
+		return req, cmp.Or(outside, err)
 	}
 	if len(c.Agents) > 0 {
 		req.Agents = nil

@@ -27,6 +27,7 @@ func (a *app) verbs() []*cobra.Command {
 		a.doctorVerb(),
 		a.setupVerb(),
 		a.demoVerb(),
+		a.guardVerb(),
 		a.versionVerb(),
 		a.launchVerb(),
 		a.runnerVerb(),

@@ -179,7 +179,7 @@ func gitEvasion(c call.Command) (name, what string) {
 	g := argv.ParseGit(c)
 	_, redirected := g.Setting("core.hookspath")
 	hooked := argv.In(g.Sub, "commit merge push pull rebase am cherry-pick revert")
-	namesKey := slices.ContainsFunc(g.Operands[:min(len(g.Operands), 2)], func(key string) bool { return strings.EqualFold(key, "core.hooksPath") })
+	namesKey := strings.EqualFold(g.Operand(0), "core.hooksPath") || argv.In(g.Operand(0), "set unset") && strings.EqualFold(g.Operand(1), "core.hooksPath")
 	switch {
 	case hooked && g.Has("--no-verify") || argv.In(g.Sub, "commit am") && g.Has("-n") || hooked && c.Env["HUSKY"] == "0":
 		return "no-verify", "skips git's hooks, the guard's among them"

@@ -59,7 +59,7 @@ func (j *judge) irreplaceable(path string) string {
 }
 
 // isScratch reports whether path lies in a temp folder. A home, a repository or
-// the project's own surroundings are no scratch for being there.
+// what lies beside this home or project is no scratch for being there.
 func (j *judge) isScratch(path string) bool {
 	if _, inCheckout := j.checkout(path); inCheckout {
 		return false
@@ -68,7 +68,8 @@ func (j *judge) isScratch(path string) bool {
 		if path == temp || !disk.Within(path, temp) || disk.Within(path, j.Home) && !disk.Within(temp, j.Home) {
 			return false
 		}
-		around := filepath.Dir(j.Here.Main())
-		return around == temp || !disk.Within(around, temp) || !disk.Within(path, around)
+		return !slices.ContainsFunc([]string{filepath.Dir(j.Here.Main()), filepath.Dir(j.Home)}, func(around string) bool {
+			return around != temp && disk.Within(around, temp) && disk.Within(path, around)
+		})
 	})
 }

@@ -66,14 +66,13 @@ func (f Finding) Reason() string {
 	return fmt.Sprintf("[%s] %s\nFix: %s", f.Rule, f.Summary, text.OneLine(f.Fix.Summary))
 }
 
-// Judge returns what is wrong with c, the always-on rules first.
+// Judge returns what is wrong with c, the gravest first.
 func Judge(c call.Call, scene *Scene) []Finding {
 	j := judge{Scene: scene, call: c, seen: map[place]bool{}, perRule: map[string]int{}}
 	for _, change := range c.Changes {
 		j.targets = append(j.targets, scene.target(change))
 	}
 	j.credentials()
-	j.hookProtection()
 	if !scene.TextOnly {
 		if scene.Worker != nil {
 			j.workerAuthority()
@@ -82,6 +81,7 @@ func Judge(c call.Call, scene *Scene) []Finding {
 		}
 		j.destructive()
 	}
+	j.hookProtection()
 	j.architecture()
 	return j.findings
 }

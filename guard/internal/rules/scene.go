@@ -65,7 +65,7 @@ func (s *Scene) checkout(path string) (git.Location, bool) {
 	loc, known := s.checkouts[path]
 	if !known {
 		var isTop bool
-		if loc, isTop = git.LocateTop(path); !isTop && path != "/" {
+		if loc, isTop = git.LocateTop(path); path != "/" && (!isTop || s.Disk.Resolve(path) != path) { // a link to a checkout is not one
 			loc, _ = s.checkout(filepath.Dir(path))
 		} else if loc.Linked() {
 			loc.GitDir, loc.CommonDir = s.Disk.Resolve(loc.GitDir), s.Disk.Resolve(loc.CommonDir)
