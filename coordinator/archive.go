@@ -97,6 +97,7 @@ func (p *Project) Archive(ctx context.Context, options ArchiveOptions) (all Arch
 	if err := p.endRunner(ctx); err != nil {
 		all.Notes = append(all.Notes, fmt.Sprintf("the runner could not be ended: %v", err))
 	}
+	all.Notes = append(all.Notes, p.endDetachedLead(ctx)...)
 	var mu sync.Mutex
 	each(slices.DeleteFunc(ts, retired), func(t *threads.Thread) {
 		one, err := p.retire(ctx, t.ID, options, false)
@@ -218,7 +219,7 @@ func (p *Project) retire(ctx context.Context, id threads.ID, options ArchiveOpti
 		return a, err
 	}
 	a.Thread = view(sighted{Thread: t})
-	_ = os.Remove(lastReportFile(p.folder(id)))
+	_ = os.Remove(p.folder(id).LastReport())
 	_ = os.Remove(p.folder(id).Mailbox()) // if empty, so that a late report is refused and not left unread
 	return a, nil
 }

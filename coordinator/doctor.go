@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,7 +64,7 @@ func Doctor(ctx context.Context, home config.Home) []Check {
 			checks = append(checks, NewCheck("repository", loc.Top, err))
 		}
 	}
-	return append(checks, checkEngines(cfg)...)
+	return append(checks, checkEngines(ctx, cfg)...)
 }
 
 func checkVersion(program, version, oldest string, code fault.Code, err error) Check {
@@ -93,15 +94,37 @@ func checkStore(ctx context.Context, home config.Home) error {
 	return errors.Join(err, c.Close())
 }
 
-func checkEngines(cfg config.Config) (checks []Check) {
-	for _, name := range engines.Names(cfg) {
-		engine, err := engines.Resolve(cfg, threads.Spec{Engine: name, Command: "true"})
-		if err == nil {
-			err = engines.CheckInstalled(engine)
-		}
-		check := NewCheck("engine "+name, "installed", err)
+func checkEngines(ctx context.Context, cfg config.Config) []Check {
+	names := engines.Names(cfg)
+	checks := make([]Check, len(names))
+	each(names, func(name string) {
+		detail, err := checkEngine(ctx, cfg, name)
+		check := NewCheck("engine "+name, detail, err)
 		check.Optional = true
-		checks = append(checks, check)
-	}
+		checks[slices.Index(names, name)] = check
+	})
 	return checks
+}
+
+func checkEngine(ctx context.Context, cfg config.Config, name string) (detail string, err error) {
+	engine, err := engines.Resolve(cfg, threads.Spec{Engine: name, Command: "true"})
+	if err != nil {
+		return "", err
+	}
+	tested := engines.DriverOf(engine).Tested
+	if err := engines.CheckInstalled(engine); err != nil && tested != "" {
+		return "", fmt.Errorf("%w; the tested version is %s", err, tested)
+	} else if err != nil || tested == "" {
+		return "installed", err
+	}
+	version, err := engines.Version(ctx, engine)
+	switch order := slices.Compare(versionNumbers(version), versionNumbers(tested)); {
+	case err != nil:
+		return "", err
+	case order == 0:
+		return version + ", the tested version", nil
+	case order < 0 && version != "":
+		return "", fault.New(fault.EngineMissing, "%s %s is older than the tested %s, and may refuse our flags", name, version, tested).WithFix("upgrade it")
+	}
+	return fmt.Sprintf("%s; the tested version is %s, and what cannot be read shows as unknown or unconfirmed", cmp.Or(version, "installed"), tested), nil
 }

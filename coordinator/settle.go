@@ -77,6 +77,9 @@ func (f *findings) readLetter(t *threads.Thread, letter sessions.Letter, folder 
 		report.From = author
 		tookEffect = f.readReport(t, *report, folder.File("reports", strings.TrimSuffix(letter.Name, ".json")+".md"))
 	}
+	if letter.News.Sent && t.Report != nil {
+		t.Report.Superseded = true
+	}
 	if t.Run != nil && letter.Run == t.Run.Token {
 		if activity := letter.News.Activity; activity != nil {
 			t.Activity = *activity

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"os"
-	"path/filepath"
 
 	"agents/inbox"
 	"agents/internal/atomicfile"
@@ -53,23 +52,21 @@ func (d Desk) receipt(what, detail string) *store.Receipt {
 }
 
 // lastReport lets a repeated report show the receipt of the first. The lead's side decides whether it is a repeat.
+// Its status tells the launcher whether a turn may end.
 type lastReport struct {
-	Digest  string         `json:"digest"`
-	Receipt *store.Receipt `json:"receipt"`
-}
-
-func lastReportFile(folder threads.Folder) string {
-	return filepath.Join(folder.Mailbox(), ".last-report")
+	Status  threads.ReportStatus `json:"status"`
+	Digest  string               `json:"digest"`
+	Receipt *store.Receipt       `json:"receipt"`
 }
 
 // Report posts a report, tied to the worktree's head.
 func (d Desk) Report(ctx context.Context, report threads.Report) (*store.Receipt, error) {
 	report.Head, report.When = sessions.Head(ctx, d.folder), store.Now()
-	memo := lastReportFile(d.folder)
+	memo := d.folder.LastReport()
 	var last lastReport
 	raw, _ := os.ReadFile(memo)
 	if digest := reportDigest(report) + os.Getenv("AGENTS_RUN"); json.Unmarshal(raw, &last) != nil || last.Digest != digest {
-		last = lastReport{Digest: digest, Receipt: d.receipt("report", string(report.Status))}
+		last = lastReport{Status: report.Status, Digest: digest, Receipt: d.receipt("report", string(report.Status))}
 	}
 	if err := inbox.Post(d.folder.Mailbox(), sessions.Letter{News: threads.News{Report: &report}, Receipt: last.Receipt}); err != nil {
 		return nil, err

@@ -138,6 +138,12 @@ func MarkReadThrough(ctx context.Context, tx store.Querier, project string, last
 	return err
 }
 
+// MarkRead marks one event.
+func MarkRead(ctx context.Context, tx store.Querier, id int64) error {
+	_, err := tx.ExecContext(ctx, `UPDATE events SET read = 1 WHERE id = ?`, id)
+	return err
+}
+
 // MarkThreadRead marks one thread's events, and returns how many were unread.
 func MarkThreadRead(ctx context.Context, tx store.Querier, project, thread string) (int64, error) {
 	result, err := tx.ExecContext(ctx, `UPDATE events SET read = 1 WHERE project = ? AND read = 0 AND thread = ?`, project, thread)

@@ -12,6 +12,7 @@ import (
 	"agents/internal/config"
 	"agents/internal/git"
 	"agents/sessions/engines"
+	"agents/sessions/internal/watch"
 	"agents/threads"
 )
 
@@ -24,13 +25,16 @@ func inheritable(env []string) []string {
 	return slices.DeleteFunc(git.CleanEnv(env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return engines.LeadsOwn(name) || slices.Contains([]string{
-			runVariable, "AGENTS_COMMAND", "AGENTS_PROJECT", "AGENTS_THREAD", "AGENTS_BRIEF", "AGENTS_PORT", "PWD", "OLDPWD",
+			runVariable, watch.FolderVariable, "AGENTS_COMMAND", "AGENTS_PROJECT", "AGENTS_THREAD", "AGENTS_BRIEF", "AGENTS_PORT", "PWD", "OLDPWD",
 		}, name)
 	})
 }
 
 // CommandEnv is what set-up, teardown and test commands get in a thread's worktree, and its engine too.
 func CommandEnv(home config.Home, t *threads.Thread, callers []string) []string {
+	if t.ID == LeadID {
+		return append(inheritable(callers), "PWD="+t.Checkout.Path)
+	}
 	return append(inheritable(callers),
 		"AGENTS_PROJECT="+string(t.Project),
 		"AGENTS_THREAD="+string(t.ID),

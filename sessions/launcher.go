@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"strings"
 	"syscall"
@@ -16,7 +15,6 @@ import (
 	"agents/internal/proc"
 	"agents/internal/ptyrun"
 	"agents/internal/text"
-	"agents/sessions/engines"
 	"agents/sessions/internal/tmux"
 	"agents/threads"
 	"agents/threads/worktree"
@@ -62,12 +60,15 @@ func Launch(ctx context.Context, pipe string) (int, error) {
 
 func (l *launcher) run() threads.Exit {
 	t := &l.Thread
-	leave, err := threads.Worker{Project: t.Project, Thread: t.ID}.Enrol(l.Home)
-	if err != nil {
-		return threads.Exit{Code: cannotRun, Cause: err.Error()}
+	if t.ID != LeadID {
+		leave, err := threads.Worker{Project: t.Project, Thread: t.ID}.Enrol(l.Home)
+		if err != nil {
+			return threads.Exit{Code: cannotRun, Cause: err.Error()}
+		}
+		defer leave()
 	}
-	defer leave()
-	if err = errors.Join(os.Chdir(t.Checkout.Path), putOnPath(l.Self, l.folder.File("bin"))); err == nil {
+	err := errors.Join(os.Chdir(t.Checkout.Path), putOnPath(l.Self, l.folder.File("bin")))
+	if err == nil {
 		err = l.setUp()
 	}
 	if failure := new(ptyrun.Failure); errors.As(err, &failure) {
@@ -94,19 +95,6 @@ func (l *launcher) setUp() error {
 		}
 	}
 	return tree.RecordSetup()
-}
-
-func (l *launcher) runEngine() threads.Exit {
-	start := engines.Start{Engine: l.Thread.Plan.Engine, Folder: l.folder, Brief: readString(l.folder.Brief()), AllowList: l.AllowList}
-	argv := start.Command()
-	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-	if err := cmd.Start(); err != nil {
-		return threads.Exit{Code: cannotRun, Cause: err.Error()}
-	}
-	defer context.AfterFunc(l.hungUp, func() { family(*l.Thread.Run).End(grace) })()
-	_ = cmd.Wait()
-	return threads.Exit{Code: ptyrun.ExitCode(cmd.ProcessState)}
 }
 
 // keepScreen saves the pane's text. tmux reads a pane in its own time, so a last line of ours shows when it has all.

@@ -47,31 +47,37 @@ func (h Host) Open(ctx context.Context, o Opening) (opened Opened, err error) {
 	} else if opened.AllowList != "" && t.Plan.TestCommand != "" && allowlist.TestPrefixes(t.Plan.TestCommand) == nil {
 		opened.Notes = append(opened.Notes, "the test command got no rule in the allow-list: it would allow anything")
 	}
-	if err := atomicfile.WriteUnsynced(folder.Brief(), []byte(o.Brief), 0o600); err != nil {
-		return opened, err
-	}
 	if err := atomicfile.WriteUnsynced(worktreeFile(folder), []byte(tree.Path), 0o600); err != nil {
 		return opened, err
 	}
 	if err := os.MkdirAll(folder.Mailbox(), 0o700); err != nil {
 		return opened, err
 	}
-	_ = os.Remove(folder.Screen())
+	opened.Run, err = h.startLauncher(ctx, o, opened.AllowList)
+	return opened, err
+}
 
-	orders := launch{Home: h.Home, Thread: *t, AllowList: opened.AllowList, Env: o.Env}
-	if orders.Self, err = build.Self(); err != nil {
-		return opened, err
+// startLauncher writes the brief, and hands a launcher in a new tmux session its orders.
+func (h Host) startLauncher(ctx context.Context, o Opening, allowList string) (run threads.Run, err error) {
+	t, folder := o.Thread, h.folder(o.Thread)
+	if err := atomicfile.WriteUnsynced(folder.Brief(), []byte(o.Brief), 0o600); err != nil {
+		return run, err
 	}
-	opened.Run = *t.Run
-	path := pipe(folder, *t.Run)
+	_ = os.Remove(folder.Screen())
+	orders := launch{Home: h.Home, Thread: *t, AllowList: allowList, Env: o.Env}
+	if orders.Self, err = build.Self(); err != nil {
+		return run, err
+	}
+	run = *t.Run
+	path := pipe(folder, run)
 	err = handoff.Send(ctx, path, orders, func() (err error) {
-		opened.Run, err = startPane(ctx, *t.Run, tmux.Session{
-			Name: fmt.Sprintf("%s/%s", t.Project, t.ID), Dir: tree.Path, Remain: true,
+		run, err = startPane(ctx, run, tmux.Session{
+			Name: fmt.Sprintf("%s/%s", t.Project, t.ID), Dir: t.Checkout.Path, Remain: true,
 			Command: []string{orders.Self, "_launch", path},
 		})
 		return err
 	})
-	return opened, err
+	return run, err
 }
 
 // launch is what a launcher is handed.

@@ -25,6 +25,9 @@ func (f Folder) Brief() string { return f.File("brief.md") }
 // Mailbox is the one folder outside its worktree that a worker must be able to write.
 func (f Folder) Mailbox() string { return f.File("mailbox") }
 
+// LastReport holds the status of the worker's last report, until it is sent something.
+func (f Folder) LastReport() string { return filepath.Join(f.Mailbox(), ".last-report") }
+
 // Screen is the pane's text as it was when the pane ended.
 func (f Folder) Screen() string { return f.File("screen.txt") }
 

@@ -69,6 +69,12 @@ func (r *Rig) Trust(folders ...string) {
 	r.write(".gemini/trustedFolders.json", marshal(gemini))
 }
 
+// Distrust takes all trust back.
+func (r *Rig) Distrust() {
+	r.trusted = nil
+	r.Trust()
+}
+
 // Tests live in the temp folder, so the sandbox must not leave that open.
 const codexConfig = `model_provider = "scripted"
 check_for_update_on_startup = false

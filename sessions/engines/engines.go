@@ -1,4 +1,5 @@
-// Package engines knows how each coding agent is started.
+// Package engines knows each coding agent: how it starts, and what its hooks, records and screens mean.
+// What it cannot read, it reports as unread.
 package engines
 
 import (
@@ -7,6 +8,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 
 	"agents/internal/config"
 	"agents/internal/fault"
@@ -75,7 +77,21 @@ func Resolve(cfg config.Config, spec threads.Spec) (threads.Engine, error) {
 	case len(e.Command) == 0:
 		e.Command = []string{e.Kind}
 	}
-	return e, nil
+	if _, err := compilePatterns(e); err != nil {
+		return e, err
+	}
+	_, err := StallAfter(e)
+	return e, err
+}
+
+// StallAfter is how long a turn may be silent before its lead is told.
+func StallAfter(e threads.Engine) (time.Duration, error) {
+	limit, err := time.ParseDuration(cmp.Or(e.StallAfter, "15m"))
+	if err != nil || limit <= 0 {
+		return 0, fault.New(fault.InvalidInput, "stall_after of engine %q in config.toml is %q", e.Name, e.StallAfter).
+			WithFix(`write a duration such as "15m"`)
+	}
+	return limit, nil
 }
 
 // CheckInstalled refuses an engine whose program is not on this machine's PATH.

@@ -1,60 +1,160 @@
 package engines
 
 import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
+	"agents/internal/atomicfile"
 	"agents/internal/config"
+	"agents/internal/git"
 	"agents/threads"
 )
 
-// maxPrompt is the longest brief that goes in an argument. Linux allows one 128 KiB.
+// maxPrompt is the longest prompt that goes in an argument. Linux allows one 128 KiB.
 const maxPrompt = 96 << 10
 
 // Start is what an engine is started with.
 type Start struct {
-	Engine    threads.Engine
-	Folder    threads.Folder
-	Brief     string
+	Engine threads.Engine
+	Folder threads.Folder
+	// Dir is where it runs, and Clone the user's own checkout of that repository.
+	Dir, Clone string
+	// Program is agents itself, by a path that outlasts an upgrade.
+	Program string
+	// Env is the environment that it would otherwise get.
+	Env []string
+	// Prompt is its first. It may be empty where a conversation continues.
+	Prompt string
+	// Conversation is the one to continue, if any.
+	Conversation string
+	// AllowList is the file of rules that was written for it, if any.
 	AllowList string
+	// Lead is set for a lead, whose Dir is the user's own and gets no file.
+	Lead bool
 }
 
-// Command returns the argument list that starts the engine with its brief as the first prompt.
-func (s Start) Command() []string {
-	e := s.Engine
-	prompt := s.Brief
-	if len(prompt) > maxPrompt {
-		prompt = "Your brief is in " + s.Folder.Brief() + ". Read all of it, then do what it says."
+// Launch is how to run it.
+type Launch struct {
+	Argv []string
+	Env  []string // to be added
+	// Later is a prompt that this engine cannot take at its start, and that must be sent as a message.
+	Later string
+}
+
+// Launch writes the files that the engine needs for this run, and returns how to start it.
+func (s Start) Launch() (Launch, error) {
+	if len(s.Prompt) > maxPrompt {
+		s.Prompt = "Your brief is in " + s.Folder.Brief() + ". Read all of it, then do what it says."
+	} else if s.Prompt != "" && strings.ContainsAny(s.Prompt[:1], "!/-") { // an engine would run it
+		s.Prompt = "Your brief:\n" + s.Prompt
 	}
-	argv := slices.Clone(e.Command)
+	return DriverOf(s.Engine).launch(s)
+}
+
+// program is the command without our arguments or the thread's.
+func (s Start) program() []string {
+	argv := slices.Clone(s.Engine.Command)
 	argv[0] = config.ExpandHome(argv[0])
-	args := e.Args
-	if e.Unattended {
-		args = slices.Concat(args, e.UnattendedArgs)
+	return argv
+}
+
+// args are the arguments that config and the proposal chose. An unattended thread gets the
+// configured ones for that, or else these.
+func (s Start) args(unattended ...string) []string {
+	e := s.Engine
+	switch {
+	case !e.Unattended:
+		return slices.Clone(e.Args)
+	case len(e.UnattendedArgs) > 0:
+		return slices.Concat(e.Args, e.UnattendedArgs)
+	case SkipsPermissions(e) != "":
+		return slices.Clone(e.Args)
 	}
-	switch e.Kind {
-	case Shell:
-		return append(argv, args...)
-	case Custom:
-		fill := strings.NewReplacer("{prompt}", prompt, "{brief_file}", s.Folder.Brief(), "{model}", e.Model)
-		for i := range argv {
-			argv[i] = fill.Replace(argv[i])
+	return slices.Concat(e.Args, unattended)
+}
+
+// agentArgs is args, and the model.
+func (s Start) agentArgs(unattended ...string) []string {
+	args := s.args(unattended...)
+	if s.Engine.Model != "" && !s.chose(args, "--model", "-m") {
+		args = append(args, "--model", s.Engine.Model)
+	}
+	return args
+}
+
+// chose reports whether one of the flags is in the command or among args, so that ours must not be added.
+func (s Start) chose(args []string, flags ...string) bool {
+	return slices.ContainsFunc(slices.Concat(s.Engine.Command, args), func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return slices.Contains(flags, name)
+	})
+}
+
+// withPrompt ends a command line with the prompt, if there is one.
+func (s Start) withPrompt(argv []string) []string {
+	if s.Prompt == "" {
+		return argv
+	}
+	return append(argv, "--", s.Prompt)
+}
+
+func (s Start) getenv(name string) string {
+	for _, entry := range slices.Backward(s.Env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
 		}
-		return append(argv, args...)
 	}
-	if e.Model != "" {
-		argv = append(argv, "--model", e.Model)
+	return ""
+}
+
+func writeJSON(path string, value any) error {
+	content, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
 	}
-	if e.Kind == Gemini {
-		return slices.Concat(argv, args, []string{"-i", prompt})
+	return atomicfile.WriteUnsynced(path, append(content, '\n'), 0o600)
+}
+
+// placeHooks writes a file of hooks into the worktree, hidden from git. It reports false where the place is
+// taken by anything but the file that it wrote last time, of which the thread's folder keeps a copy.
+func (s Start) placeHooks(name string, hooks hookTable) bool {
+	path, copied := filepath.Join(s.Dir, name), s.Folder.File(s.Engine.Kind+"-settings.json")
+	checkout, ok := git.LocateTop(s.Dir)
+	if folder, err := os.Lstat(filepath.Dir(path)); s.Lead || !ok || err == nil && !folder.IsDir() {
+		return false
 	}
-	return slices.Concat(argv, args, []string{"--", prompt})
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		there, _ := os.ReadFile(path)
+		if ours, err := os.ReadFile(copied); err != nil || !bytes.Equal(there, ours) {
+			return false
+		}
+	}
+	return checkout.Exclude("/"+name) == nil && writeJSON(copied, hookFile{hooks}) == nil && writeJSON(path, hookFile{hooks}) == nil
 }
 
 // LeadsOwn reports whether a variable ties a process to the engine session that the lead runs in.
+// The user's own settings for an engine, which look much the same, must pass.
 func LeadsOwn(name string) bool {
-	return slices.Contains([]string{
-		"CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SSE_PORT", "CLAUDE_PROJECT_DIR",
-		"CODEX_THREAD_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "GEMINI_CLI",
-	}, name)
+	return slices.ContainsFunc(strings.Fields(`
+		AI_AGENT CLAUDECODE CLAUDE_PID CLAUDE_EFFORT CLAUDE_PROJECT_DIR CLAUDE_ENV_FILE
+		CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_EXECPATH CLAUDE_CODE_SSE_PORT CLAUDE_CODE_SESSION_ID CLAUDE_CODE_SESSION_ATTENDED
+		CLAUDE_CODE_CHILD_* CLAUDE_CODE_MESSAGING_* CLAUDE_CODE_STARTER_* CLAUDE_CODE_PERSONS_*
+		CODEX_CI CODEX_VERSION CODEX_THREAD_ID CODEX_SESSION_ID CODEX_TOOL_CALL_ID CODEX_SANDBOX* CODEX_MANAGED_*
+		GEMINI_CLI GEMINI_CLI_IN_SHELL GEMINI_CLI_NO_RELAUNCH GEMINI_SESSION_ID`), func(own string) bool {
+		prefix, family := strings.CutSuffix(own, "*")
+		return name == own || family && strings.HasPrefix(name, prefix)
+	})
+}
+
+// InsideAgent reports whether this process was started by a coding agent, whose commands may have a terminal too.
+func InsideAgent() bool {
+	return slices.ContainsFunc([]string{"AI_AGENT", "CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI"}, func(name string) bool {
+		return os.Getenv(name) != ""
+	})
 }

@@ -11,6 +11,7 @@ import (
 
 func (a *app) initVerb() *cobra.Command {
 	var f coordinator.Founding
+	var detach bool
 	cmd := &cobra.Command{
 		Use:     "init <slug> --goal TEXT",
 		Short:   "Make a project, with you as its lead",
@@ -24,11 +25,15 @@ func (a *app) initVerb() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			p, result, err := c.Init(cmd.Context(), f)
+			found := c.Init
+			if detach {
+				found = c.InitDetached
+			}
+			p, result, err := found(cmd.Context(), f)
 			if err != nil {
 				return err
 			}
-			return a.print(&initLine{line: a.lineOf(result).line, Settings: p.Settings()})
+			return a.print(&initLine{line: a.lineOf(result).line, Settings: p.Settings(), Lead: result.Thread})
 		},
 	}
 	flags := cmd.Flags()
@@ -40,6 +45,7 @@ func (a *app) initVerb() *cobra.Command {
 	flags.IntVar(&f.MaxParallel, "max-parallel", 4, "how many threads may work at once")
 	flags.StringVar(&f.Land, "land", "", "how branches land: local, push or pr (default: local)")
 	flags.BoolVar(&f.Unattended, "unattended", false, "allow threads that skip permission prompts")
+	flags.BoolVar(&detach, "detach", false, "open a lead agent in tmux, instead of leading it yourself")
 	_ = cmd.MarkFlagRequired("goal")
 	return cmd
 }
@@ -47,12 +53,16 @@ func (a *app) initVerb() *cobra.Command {
 type initLine struct {
 	line
 	coordinator.Settings
+	Lead *coordinator.View `json:"lead,omitempty"`
 }
 
 func (l *initLine) text(p *page) {
 	p.linef("%s: engine %s, %d at a time, landing %s", l.Project, l.Engine, l.MaxParallel, l.Land)
 	for _, repo := range l.Repos {
 		p.linef("  %s, from %s", repo.Path, repo.Base)
+	}
+	if l.Lead != nil {
+		p.linef("its lead, %s, is in tmux session %s", l.Lead.Engine, l.Lead.Session)
 	}
 }
 

@@ -14,12 +14,15 @@ func (a *app) verbs() []*cobra.Command {
 		a.statusVerb(),
 		a.readVerb(),
 		a.diffVerb(),
+		a.resourcesVerb(),
 		a.logVerb(),
 		a.reportVerb(),
 		a.ackVerb(),
 		a.inboxVerbs(),
 		a.tickVerb(),
 		a.waitVerb(),
+		a.sendVerb(),
+		a.answerVerb(),
 		a.rememberVerb(),
 		a.stopVerb(),
 		a.acceptVerb(),
@@ -30,6 +33,7 @@ func (a *app) verbs() []*cobra.Command {
 		a.guardVerb(),
 		a.versionVerb(),
 		a.launchVerb(),
+		a.stateHookVerb(),
 		a.runnerVerb(),
 	}
 }

@@ -50,6 +50,8 @@ type Project struct {
 
 	Lead    Lead   `json:"lead"`
 	Deposed []Lead `json:"deposed,omitempty"`
+	// Detached is the run of the lead that `init --detach` opened.
+	Detached *threads.Thread `json:"detached,omitempty"`
 
 	// Runner is the runner that was started last.
 	Runner *threads.Run `json:"runner,omitempty"`

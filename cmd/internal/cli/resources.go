@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"agents/coordinator"
+	"agents/threads"
+)
+
+func (a *app) resourcesVerb() *cobra.Command {
+	return &cobra.Command{
+		Use:     "resources [<slug>]",
+		Short:   "Show CPU, memory and tokens by thread, and the room left on each machine",
+		Example: "  agents resources shop",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			var slug threads.Slug
+			c, err := a.open(cmd.Context())
+			if err == nil && len(args) == 1 {
+				if slug, err = a.parseSlug(args[0]); err == nil {
+					_, err = c.Project(cmd.Context(), slug)
+				}
+			}
+			if err != nil {
+				return err
+			}
+			resources, err := c.Resources(cmd.Context(), slug)
+			if err != nil {
+				return err
+			}
+			return a.print(&resourcesLine{Resources: resources})
+		},
+	}
+}
+
+type resourcesLine struct {
+	line
+	coordinator.Resources
+}
+
+func (l *resourcesLine) text(p *page) {
+	if len(l.Threads) > 0 {
+		p.row("THREAD", "ENGINE", "STATUS", "CPU", "MEMORY", "INPUT", "CACHED", "OUTPUT")
+	}
+	for _, t := range l.Threads {
+		cells := []any{fmt.Sprintf("%s/%s", t.Project, t.ID), t.Engine, t.Status, fmt.Sprintf("%.0f%%", t.CPUPercent), mebibytes(t.MemoryBytes)}
+		if used := t.Tokens; used != nil {
+			p.row(append(cells, used.Input, used.Cached, used.Output)...)
+		} else {
+			p.row(append(cells, "-", "-", "-")...)
+		}
+	}
+	for _, m := range l.Machines {
+		p.linef("%s: %d running, load %.1f on %d cores, %s of %s available", m.Name, m.Running, m.Load, m.Cores, mebibytes(m.AvailableBytes), mebibytes(m.MemoryBytes))
+	}
+}
+
+func mebibytes(bytes int64) string { return fmt.Sprintf("%d MiB", bytes>>20) }

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"agents/coordinator"
+	"agents/sessions"
+	"agents/sessions/engines"
+	"agents/threads"
+)
+
+func (a *app) sendVerb() *cobra.Command {
+	var in textInput
+	var all bool
+	var message string
+	cmd := &cobra.Command{
+		Use:     "send <slug> (<id>...|--all) [--text T|--file F|-]",
+		Short:   "Deliver a message to workers: confirmed, queued until they can take it, or unconfirmed",
+		Example: `  agents send shop api web --text "The schema has landed; merge main"`,
+	}
+	in.addFlags(cmd, "the message")
+	cmd.Flags().BoolVar(&all, "all", false, "send it to every running thread")
+	deliver := a.onProject(cmd, 0, many, func(ctx context.Context, p *coordinator.Project, ids []threads.ID) error {
+		lines := tally{app: a}
+		return lines.done(p.Send(ctx, ids, message, func(d coordinator.Delivered) {
+			lines.add(&sendLine{threadLine: a.lineOf(d.Result), Delivery: d.Delivery})
+		}))
+	}).RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if message, args, err = a.readText(cmd, in, args, threads.MaxText, "the message"); err != nil {
+			return err
+		}
+		if len(args) == 0 || all == (len(args) > 1) {
+			return usage(cmd, "name the project, and then either threads or --all")
+		}
+		return deliver(cmd, args)
+	}
+	return cmd
+}
+
+type sendLine struct {
+	threadLine
+	Delivery sessions.Delivery `json:"delivery,omitempty"`
+}
+
+func (l *sendLine) text(p *page) {
+	if l.Delivery != "" {
+		p.linef("%s: %s", l.Thread.ID, l.Delivery)
+	}
+}
+
+func (a *app) answerVerb() *cobra.Command {
+	var answering coordinator.Answering
+	cmd := &cobra.Command{
+		Use:   "answer <slug> <id> --prompt P (--allow|--deny|--text T)",
+		Short: "Answer a worker's permission request or question",
+		Example: `  agents answer shop api --prompt pe72ylp3 --allow --confirm "yes, let it install"
+  agents answer shop api --prompt pg7r3grd --deny --text "Use the vendored copy"`,
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&answering.Prompt, "prompt", "", "the prompt's id, from its event or the overview")
+	flags.BoolVar(&answering.Allow, "allow", false, "approve it, this once")
+	flags.BoolVar(&answering.Deny, "deny", false, "refuse it")
+	flags.StringVar(&answering.Text, "text", "", "the answer to a question, or the reason for refusing a request")
+	confirmFlag(cmd, &answering.Confirm)
+	_ = cmd.MarkFlagRequired("prompt")
+	cmd.MarkFlagsOneRequired("allow", "deny", "text")
+	cmd.MarkFlagsMutuallyExclusive("allow", "deny")
+	cmd.MarkFlagsMutuallyExclusive("allow", "text")
+	return a.onProject(cmd, 1, 1, func(ctx context.Context, p *coordinator.Project, ids []threads.ID) error {
+		answering.Person = isTerminal(a.stdin) && !engines.InsideAgent()
+		return a.printResult(p.Answer(ctx, ids[0], answering))
+	})
+}
+
+// stateHookVerb is what an engine's state hooks run. It always exits 0: some engines take a failure for a refusal.
+func (a *app) stateHookVerb() *cobra.Command {
+	return &cobra.Command{
+		Use:    "_hook <kind of engine>",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		Run:    func(_ *cobra.Command, args []string) { sessions.Hook(args[0], a.stdin, a.stdout) },
+	}
+}

@@ -1,0 +1,85 @@
+package coordinator
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"agents/inbox"
+	"agents/internal/fault"
+	"agents/internal/store"
+	"agents/internal/text"
+	"agents/sessions"
+	"agents/threads"
+)
+
+// Answering is what `answer` is told.
+type Answering struct {
+	sessions.Answer
+	// Confirm holds the user's words. An approval needs them unless Person is set.
+	Confirm string
+	// Person is set where the caller is someone at a terminal, and so the user.
+	Person bool
+}
+
+// Answer settles the very prompt that a names, and marks the thread's events as read.
+func (p *Project) Answer(ctx context.Context, id threads.ID, a Answering) (result Result, err error) {
+	if err := p.checkInCharge(); err != nil {
+		return result, err
+	}
+	if !a.Allow && !a.Deny && !strings.ContainsFunc(a.Text, isVisible) {
+		return result, fault.New(fault.InvalidInput, "the answer is blank").WithFix("give --allow, --deny or --text T")
+	}
+	s, err := p.reconcileOne(ctx, id)
+	if err != nil {
+		return result, err
+	}
+	up := s.Activity.Prompt
+	switch {
+	case s.Status != threads.Running || up == nil && s.seen.Pane != sessions.PaneUnknown:
+		return result, fault.New(fault.StalePrompt, "%s has no prompt up", id).WithFix("see how it stands: agents overview %s", p.Slug)
+	case s.seen.Pane == sessions.PaneUnknown:
+		return result, s.seen.Why
+	case a.Allow && !a.Person:
+		if err := needConfirm(a.Confirm, fmt.Sprintf("letting %s do more than its job is the user's decision", id)); err != nil {
+			return result, err
+		}
+	}
+	// Only these are marked, so that a prompt which follows at once stays unread.
+	unread, err := inbox.Unread(ctx, p.db, string(p.Slug), -1)
+	if err != nil {
+		return result, err
+	}
+	if err := p.host(s.Thread).Answer(ctx, s.Thread, a.Answer); err != nil {
+		return result, err
+	}
+	detail := a.Prompt + " answered"
+	if a.Allow {
+		detail = a.Prompt + " allowed"
+	} else if a.Deny {
+		detail = a.Prompt + " denied"
+	}
+	if up.ID == a.Prompt {
+		detail += ": " + up.Tool + " " + text.Clip(text.OneLine(up.Summary), 300)
+	}
+	if _, err := p.update(ctx, id, func(tx store.Querier, t *threads.Thread) error {
+		if t.Report != nil && s.Report != nil && t.Report.File == s.Report.File {
+			t.Report.Unread = false
+		}
+		for _, e := range unread {
+			if e.Thread == string(id) {
+				if err := inbox.MarkRead(ctx, tx, e.ID); err != nil {
+					return err
+				}
+			}
+		}
+		result.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "answer", Thread: string(id), Confirm: strings.TrimSpace(a.Confirm), Detail: detail})
+		return err
+	}); err != nil {
+		return result, err
+	}
+	if s, err = p.reconcileOne(ctx, id); err == nil {
+		result.Thread = view(s)
+	}
+	return result, err
+}

@@ -1,0 +1,105 @@
+package coordinator
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"agents/internal/fault"
+	"agents/internal/store"
+	"agents/internal/text"
+	"agents/sessions"
+	"agents/threads"
+)
+
+// Delivered is what became of a message to one thread.
+type Delivered struct {
+	Result
+	Delivery sessions.Delivery
+}
+
+// Send delivers a message to each thread named, or with no ids to every running one, side by side.
+func (p *Project) Send(ctx context.Context, ids []threads.ID, message string, emit func(Delivered)) error {
+	if err := p.checkInCharge(); err != nil {
+		return err
+	}
+	if !strings.ContainsFunc(message, isVisible) {
+		return fault.New(fault.InvalidInput, "the message is blank").WithFix("give it as --text T, as --file F, or on standard input with -")
+	}
+	if len(ids) == 0 {
+		board, err := p.reconcile(ctx)
+		if err != nil {
+			return err
+		}
+		for _, s := range board {
+			if s.Status == threads.Running {
+				ids = append(ids, s.ID)
+			}
+		}
+		if len(ids) == 0 {
+			return fault.New(fault.WrongState, "no thread of %s is running", p.Slug).WithFix("agents overview %s", p.Slug)
+		}
+	}
+	each(ids, func(id threads.ID) {
+		delivered, err := p.SendTo(ctx, id, message)
+		if err != nil {
+			delivered = Delivered{Result: failed(id, err)}
+		}
+		emit(delivered)
+	})
+	return nil
+}
+
+// SendTo delivers a message to one running thread, and supersedes its last report.
+func (p *Project) SendTo(ctx context.Context, id threads.ID, message string) (d Delivered, err error) {
+	if len(message) > threads.MaxText {
+		return d, text.TooLarge("the message", threads.MaxText)
+	}
+	s, err := p.reconcileOne(ctx, id)
+	if err != nil {
+		return d, err
+	}
+	if err := p.checkListening(s); err != nil {
+		return d, err
+	}
+	from := "your lead"
+	if p.actor != "" {
+		from = ourName
+	}
+	m := sessions.NewMessage(from, message)
+	sent, err := p.host(s.Thread).Send(ctx, s.Thread, m)
+	if err != nil {
+		return d, err
+	}
+	if d.Delivery = sent.Delivery; sent.Why != "" {
+		d.Notes = []string{fmt.Sprintf("%s: %s", sent.Delivery, sent.Why)}
+	}
+	if err := p.write(ctx, func(tx store.Querier) error {
+		d.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "send", Thread: string(id), Detail: m.ID + " " + string(sent.Delivery)})
+		return err
+	}); err != nil {
+		return d, err
+	}
+	if s, err = p.reconcileOne(ctx, id); err == nil {
+		d.Thread = view(s)
+	}
+	return d, err
+}
+
+// checkListening refuses a thread that has no engine to hear anything.
+func (p *Project) checkListening(s sighted) error {
+	switch {
+	case s.Archived:
+		return checkNotArchived(s.Thread)
+	case s.Status == threads.Proposed, s.Status == threads.Queued:
+		return p.notOpened(s.Thread)
+	case s.Status == threads.Done:
+		return fault.New(fault.WrongState, "%s is done", s.ID).WithFix("propose a new thread for what is left")
+	case s.Status != threads.Running:
+		return fault.New(fault.WrongState, "%s is %s, so nothing there would read this", s.ID, s.Status).
+			WithFix("reopen it first: agents go %s %s", p.Slug, s.ID)
+	case s.seen.Pane == sessions.PaneUnknown:
+		return s.seen.Why
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package sessions
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"agents/internal/lock"
+	"agents/internal/ptyrun"
+	"agents/sessions/engines"
+	"agents/sessions/internal/tmux"
+	"agents/sessions/internal/watch"
+	"agents/threads"
+)
+
+const (
+	// startGap keeps the starts of one engine apart. Started together, they race to refresh one login, and all lose it.
+	startGap = 2 * time.Second
+	// resumeGrace is how soon an engine must fail for that to count as a conversation that it could not resume.
+	resumeGrace = 30 * time.Second
+
+	carryOn = "Your session was restarted. Carry on with your task from where you were, and report as before."
+)
+
+// runEngine continues the thread's conversation if there is one, and otherwise begins one with the brief.
+func (l *launcher) runEngine() threads.Exit {
+	t := &l.Thread
+	start := engines.Start{
+		Engine: t.Plan.Engine, Folder: l.folder, Dir: t.Checkout.Path, Clone: t.Checkout.Clone,
+		Program: l.Self, Env: os.Environ(), AllowList: l.AllowList, Lead: t.ID == LeadID,
+	}
+	if c := watch.LoadConversation(l.folder); c.ID != "" && c.Engine == start.Engine.Name && !t.Plan.Fresh {
+		resume := start
+		if resume.Conversation = c.ID; !t.Plan.Quiet {
+			resume.Prompt = carryOn
+		}
+		began := time.Now()
+		exit, heard := l.supervise(resume)
+		if exit.Code == 0 || exit.Code > cannotRun || heard || time.Since(began) > resumeGrace || l.hungUp.Err() != nil {
+			return exit
+		}
+		fmt.Println("\n[agents] the conversation could not be continued, so a new one begins with the brief")
+	}
+	start.Prompt = readString(l.folder.Brief())
+	exit, _ := l.supervise(start)
+	return exit
+}
+
+// supervise runs the engine under its watcher, and reports whether any of its hooks spoke.
+func (l *launcher) supervise(start engines.Start) (exit threads.Exit, heard bool) {
+	failed := func(err error) (threads.Exit, bool) { return threads.Exit{Code: cannotRun, Cause: err.Error()}, false }
+	how, err := start.Launch()
+	if err != nil {
+		return failed(err)
+	}
+	t := &l.Thread
+	run := watch.Run{
+		Folder: l.folder, Engine: start.Engine, Token: t.Run.Token, Server: tmux.Server{Socket: t.Run.Socket}, Pane: os.Getenv("TMUX_PANE"),
+		Prompted: start.Prompt != "" && how.Later == "", Later: how.Later, Continues: start.Conversation != "",
+	}
+	if !start.Lead {
+		run.Worker = &threads.Worker{Project: t.Project, Thread: t.ID}
+	}
+	passTurn, err := l.awaitTurn(start.Engine.Kind)
+	if err != nil {
+		return failed(err)
+	}
+	defer passTurn()
+	watcher, err := watch.New(run)
+	if err != nil {
+		return failed(err)
+	}
+	cmd := exec.Command(how.Argv[0], how.Argv[1:]...)
+	cmd.Env = slices.Concat(os.Environ(), how.Env, []string{watch.FolderVariable + "=" + string(l.folder)})
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	if err := cmd.Start(); err != nil {
+		return failed(err)
+	}
+	time.AfterFunc(startGap, passTurn)
+	defer context.AfterFunc(l.hungUp, func() { family(*t.Run).End(grace) })()
+	running, ended := context.WithCancel(l.hungUp)
+	var waiting sync.WaitGroup
+	waiting.Go(func() {
+		defer ended()
+		_ = cmd.Wait()
+	})
+	heard = watcher.Watch(running)
+	waiting.Wait()
+	return threads.Exit{Code: ptyrun.ExitCode(cmd.ProcessState)}, heard
+}
+
+// awaitTurn waits until no other engine of this kind has just started. The turn may be passed on more than once.
+func (l *launcher) awaitTurn(kind string) (pass func(), err error) {
+	if !slices.Contains(engines.Agents(), kind) {
+		return func() {}, nil
+	}
+	path := filepath.Join(l.Home.State, "starts", kind)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	for said := false; ; said = true {
+		if release := lock.Try(path); release != nil {
+			return sync.OnceFunc(release), nil
+		}
+		if !said {
+			fmt.Printf("[agents] waiting for another %s to start first\n", kind)
+		}
+		select {
+		case <-l.hungUp.Done():
+			return nil, l.hungUp.Err()
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package engines
+
+import (
+	"regexp"
+	"strings"
+
+	"agents/internal/fault"
+	"agents/threads"
+)
+
+// patternRows is how many rows at the foot of the screen the patterns see, blank ones aside.
+const patternRows = 12
+
+// custom drives a shell command, or an engine from config.toml. With no patterns its screen is never read.
+func custom(e threads.Engine) Driver {
+	d := Driver{launch: launchCustom}
+	if p, err := compilePatterns(e); err == nil && p != (patterns{}) {
+		d.Look = func(s Screen) Sight { return p.look(e, s) }
+	}
+	return d
+}
+
+func launchCustom(s Start) (Launch, error) {
+	argv := s.program()
+	if s.Engine.Kind == Custom {
+		fill := strings.NewReplacer("{prompt}", s.Prompt, "{brief_file}", s.Folder.Brief(), "{model}", s.Engine.Model)
+		for i := range argv {
+			argv[i] = fill.Replace(argv[i])
+		}
+	}
+	return Launch{Argv: append(argv, s.args()...)}, nil
+}
+
+type patterns struct{ busy, idle, waiting, failure *regexp.Regexp }
+
+func compilePatterns(e threads.Engine) (p patterns, err error) {
+	compile := func(key, expr string) *regexp.Regexp {
+		if expr == "" {
+			return nil
+		}
+		if _, wrong := regexp.Compile(expr); wrong != nil {
+			err = fault.New(fault.InvalidInput, "%s of engine %q in config.toml: %w", key, e.Name, wrong).
+				WithFix("write a regular expression in Go's syntax, between single quotes")
+			return nil
+		}
+		return regexp.MustCompile("(?m)" + expr)
+	}
+	p = patterns{compile("busy", e.Busy), compile("idle", e.Idle), compile("waiting", e.Waiting), compile("error", e.Error)}
+	return p, err
+}
+
+func (p patterns) look(e threads.Engine, s Screen) (sight Sight) {
+	rows := lastRows(s.rows, patternRows)
+	foot := strings.Join(rows, "\n")
+	// at is where the last match ends. Programs that only print leave older ones standing above.
+	at := func(re *regexp.Regexp) int {
+		if re == nil {
+			return -1
+		}
+		matches := re.FindAllStringIndex(foot, -1)
+		if matches == nil {
+			return -1
+		}
+		return matches[len(matches)-1][1]
+	}
+	rowAt := func(end int) string { return rows[strings.Count(foot[:end], "\n")] }
+	busy, idle, waiting, failure := at(p.busy), at(p.idle), at(p.waiting), at(p.failure)
+	if failure >= 0 {
+		sight.Cause = causeOf(rowAt(failure))
+	}
+	if waiting > max(busy, idle) {
+		sight.Dialog = &Dialog{Title: rowAt(waiting), Allow: e.AllowKey, Deny: e.DenyKey, Whole: foot, rows: rows}
+	} else {
+		sight.Busy = busy >= 0
+		sight.Box = sight.Busy || idle >= 0 || p.idle == nil && foot != ""
+	}
+	return sight
+}

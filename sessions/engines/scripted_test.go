@@ -1,0 +1,125 @@
+package engines_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"agents/inbox"
+	"agents/internal/fault"
+	"agents/internal/testrig"
+	"agents/threads"
+)
+
+// withScript makes a world in which the engine "bot" is a shell script, with more keys for its table in config.toml.
+func withScript(t testing.TB, script, keys string) *shop {
+	s := &shop{World: testrig.NewWorld(t)}
+	path := filepath.Join(s.Dir, "bot")
+	testrig.Must(t, os.WriteFile(path, []byte("#!/bin/sh\n"+script), 0o755))
+	testrig.Write(t, filepath.Join(s.State, "config.toml"), "[engines.bot]\ncommand = ['"+path+"']\n"+keys)
+	return s
+}
+
+func (w worker) file(name string) string {
+	content, _ := os.ReadFile(filepath.Join(w.tree(), name))
+	return string(content)
+}
+
+func TestAnEngineReadByPatterns(t *testing.T) {
+	t.Parallel()
+	s := withScript(t, `
+		printf 'Delete it? [y/n] '; stty -icanon; head -c 1 > key; stty icanon
+		while printf '\nbot> ' && read -r line; do echo "$line" >> heard; echo thinking; until rm go 2>/dev/null; do sleep 0.05; done; done`,
+		`busy = 'thinking\z'`+"\n"+`idle = '^bot>\z'`+"\n"+`waiting = '\[y/n\]$'`+"\nallow_key = 'y'\nstall_after = '2s'\n")
+	w := s.open(threads.Spec{ID: "api", Engine: "bot", Brief: "Go."})
+	prompt := w.asks("Delete it? [y/n]")
+	w.mustSend("!first", "queued")
+	w.mustAnswer(prompt, allowed...)
+	w.until("the queued message", func() bool { return strings.Contains(w.file("heard"), "] !first [") })
+	if w.file("key") != "y" {
+		t.Errorf("its dialog got %q", w.file("key"))
+	}
+	w.until("a stalled event", func() bool { return len(w.events(inbox.KindStalled)) == 1 })
+	w.reaches(threads.GroupWorking)
+	testrig.Write(t, filepath.Join(w.tree(), "go"), "")
+	w.reaches(threads.GroupIdle)
+	w.mustSend("second", "unconfirmed")
+	w.until("the second message", func() bool { return strings.Count(w.file("heard"), "\n") == 2 })
+}
+
+func TestSendToACommand(t *testing.T) {
+	t.Parallel()
+	s := &shop{World: testrig.NewWorld(t)}
+	reader := s.open(
+		threads.Spec{ID: "reader", Engine: "shell", Brief: "Read.", Command: "agents report --status blocked --text 'Which?'; cat > heard"},
+		threads.Spec{ID: "left", Engine: "shell", Brief: "Leave a shell.", Command: "PS1=ready exec sh -i"},
+		threads.Spec{ID: "gone", Engine: "shell", Brief: "Exit.", Command: "true"})
+	left, gone := worker{s, "left"}, worker{s, "gone"}
+
+	reader.reaches(threads.GroupWaiting)
+	reader.mustSend("C-c\r\nEnter; #{pane_id}\x03", "unconfirmed")
+	reader.until("the text", func() bool { return strings.HasPrefix(reader.file("heard"), "C-c\nEnter; #{pane_id}") })
+	reader.reaches(threads.GroupWorking) // its report has been answered
+
+	left.shows("ready")
+	gone.reaches(threads.GroupExited)
+	for _, c := range []struct {
+		id, text string
+		want     fault.Code
+	}{
+		{"left", "touch ran", fault.WrongState},
+		{"gone", "touch ran", fault.WrongState},
+		{"other", "hello", fault.NoSuchThread},
+		{"reader", " \n", fault.InvalidInput},
+		{"reader", strings.Repeat("x", threads.MaxText+1), fault.TooLarge},
+	} {
+		if got := read(s.Try(c.text, "send", "shop", c.id, "-")).Error; got.Code != c.want || got.Fix == "" {
+			t.Errorf("%.20q to %s: %+v, want %s", c.text, c.id, got, c.want)
+		}
+	}
+	if out := s.Try("", "send", "shop", "--all", "--text", "to all"); out.Exit != fault.ExitPartial || strings.Count(out.Stdout, "\n") != 2 {
+		t.Errorf("--all: exit %d\n%s", out.Exit, out.Stdout)
+	}
+	if code := reader.answer("p123", "--deny"); code != fault.StalePrompt {
+		t.Errorf("an answer to no prompt: %q", code)
+	}
+	if strings.Contains(left.screen(), "touch") {
+		t.Errorf("the shell was typed into:\n%s", left.screen())
+	}
+}
+
+func TestAVersionThatCannotBeRead(t *testing.T) {
+	t.Parallel()
+	s := withScript(t, `
+		echo '{"hook_event_name":"UserPromptSubmit"}' | agents _hook claude
+		agents report --status done --text ok >/dev/null
+		echo '{"hook_event_name":"Stop"}' | agents _hook claude
+		echo 'A wholly new look'; cat > heard`, "kind = 'claude'\n")
+	w := s.open(threads.Spec{ID: "api", Engine: "bot", Brief: "Go."})
+	w.shows("A wholly new look")
+	if w.mustSend("hello", "unconfirmed"); w.file("heard") != "" || strings.Contains(w.screen(), "hello") {
+		t.Errorf("it was typed into blindly:\n%s", w.screen())
+	}
+}
+
+func TestStartsAreSpacedAndAFailedOneIsShown(t *testing.T) {
+	t.Parallel()
+	s := withScript(t, `touch started; until [ -e fail ]; do sleep 0.05; done; echo "error: unknown option '$1'"; exit 1`, "kind = 'claude'\n")
+	a := s.open(threads.Spec{ID: "a", Engine: "bot", Brief: "Go."}, threads.Spec{ID: "b", Engine: "bot", Brief: "Go."})
+	var starts []time.Time
+	for _, w := range []worker{a, {s, "b"}} {
+		w.until("its start", func() bool { return exists(filepath.Join(w.tree(), "started")) })
+		info, _ := os.Stat(filepath.Join(w.tree(), "started"))
+		starts = append(starts, info.ModTime())
+	}
+	if slices.SortFunc(starts, time.Time.Compare); starts[1].Sub(starts[0]) < 500*time.Millisecond {
+		t.Errorf("they started %s apart", starts[1].Sub(starts[0]))
+	}
+	testrig.Write(t, filepath.Join(a.tree(), "fail"), "")
+	if v := a.reaches(threads.GroupExited); *v.ExitCode != 1 || !strings.Contains(a.screen(), "unknown option") {
+		t.Errorf("%+v\n%s", v, a.screen())
+	}
+}

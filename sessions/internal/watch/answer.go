@@ -1,0 +1,155 @@
+package watch
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"agents/internal/fault"
+	"agents/internal/text"
+	"agents/sessions/engines"
+	"agents/threads"
+)
+
+func stale(id string) error {
+	return fault.New(fault.StalePrompt, "prompt %s is not open: it was answered, or the worker moved on", text.Clip(id, 40)).
+		WithFix("`agents overview` shows the prompt that is up now, if any")
+}
+
+func forAPerson(format string, args ...any) error {
+	return fault.New(fault.WrongState, format, args...).WithFix("attach to the thread's pane, and answer there")
+}
+
+// answer settles the very prompt that a names, or says why not.
+func (w *Watcher) answer(ctx context.Context, a Answer) error {
+	i := slices.IndexFunc(w.prompts, func(p *prompt) bool { return p.id == a.Prompt })
+	if i < 0 {
+		return stale(a.Prompt)
+	}
+	p := w.prompts[i]
+	v := engines.Verdict{Allow: a.Allow}
+	switch question := len(p.Questions) > 0; {
+	case question && a.Allow:
+		return fault.New(fault.InvalidInput, "prompt %s is a question", p.id).WithFix("answer it with --text, or decline with --deny")
+	case question && !a.Deny:
+		v.Answer = text.Printable(a.Text)
+	case question:
+		v.Refusal = "The lead declined to answer. Decide for yourself, or report that you are blocked. " + a.Text
+	case !a.Allow:
+		v.Refusal = "The lead refused this. Go on without it, or report that you are blocked. " + a.Text
+	}
+	switch p.Via {
+	case engines.ByMessage:
+		w.closeOne(p)
+		return w.follow(p, v)
+	case engines.ByHook:
+		return w.answerByHook(ctx, p, v)
+	}
+	return w.answerByKey(ctx, p, v)
+}
+
+// follow sends a verdict as a message, where the dialog has no way to carry words.
+func (w *Watcher) follow(p *prompt, v engines.Verdict) error {
+	about := "About your request (" + p.Tool + ": " + text.Clip(p.Subject, 500) + "):\n"
+	return leave(w.run.Folder, Message{ID: NewID("m"), From: "your lead", Text: about + v.Answer + v.Refusal})
+}
+
+// answerByHook needs no sight of the dialog, as the hook belongs to that request alone. But once a person has
+// approved in the pane the hook waits on unheeded, which only the screen tells.
+func (w *Watcher) answerByHook(ctx context.Context, p *prompt, v engines.Verdict) error {
+	_, up := w.await(ctx, max(time.Until(p.opened.Add(quietAfter)), 0), func(l *look) bool { return !l.Box || !w.isOpen(p) })
+	if !up || !w.isOpen(p) {
+		w.closeOne(p)
+		return stale(p.id)
+	}
+	hook := p.hook
+	p.hook = ""
+	w.answered(p)
+	if !settle(w.run.Folder, hook, v) {
+		return stale(p.id)
+	}
+	return nil
+}
+
+func (w *Watcher) isOpen(p *prompt) bool { return slices.Contains(w.prompts, p) }
+
+func (w *Watcher) answered(p *prompt) {
+	w.closeOne(p)
+	w.last, w.lastSign, w.unsure = nil, time.Now(), false
+}
+
+// answerByKey presses a key only on a look that shows this request. A later request cannot have taken its
+// place unnoticed: its hook runs before its dialog opens, and await hears the hooks after it looks.
+func (w *Watcher) answerByKey(ctx context.Context, p *prompt, v engines.Verdict) error {
+	shows := func(l *look) bool {
+		return l.Dialog != nil && (p.Via == "" && p.isDialog(l.Dialog) || p.Via != "" && l.Dialog.Shows(p.Request))
+	}
+	patience := time.Duration(0)
+	if !p.shown {
+		patience = time.Until(p.opened.Add(dialogGrace))
+	}
+	l, _ := w.await(ctx, patience, func(l *look) bool { return shows(l) || !w.isOpen(p) })
+	switch {
+	case !w.isOpen(p), l.Box, !shows(l) && p.shown:
+		w.closeOne(p)
+		return stale(p.id)
+	case !shows(l):
+		return forAPerson("the dialog on the screen cannot be recognised as prompt %s, so no key was pressed", p.id)
+	}
+	d, key := l.Dialog, l.Dialog.Deny
+	inDialog := v.Answer != "" && len(p.Questions) == 1 && !p.Questions[0].Multiple && (d.Other != "" || d.Typing)
+	if v.Allow {
+		key = d.Allow
+	}
+	if key == "" || p.Via == "" && d.Whole == "" {
+		return forAPerson("prompt %s is one of the engine's own dialogs, which only a person answers", p.id)
+	}
+	if inDialog {
+		return w.typeAnswer(ctx, p, d, v.Answer)
+	}
+	if err := w.run.Server.Press(ctx, w.run.Pane, key); err != nil {
+		return err
+	}
+	if !v.Allow && w.driver.Hooked() { // a refusal ends their turn; this begins the next
+		if err := w.follow(p, v); err != nil {
+			return err
+		}
+	}
+	if _, gone := w.await(ctx, enginePatience, func(l *look) bool { return !shows(l) || !w.isOpen(p) }); !gone {
+		return forAPerson("the dialog of prompt %s stayed up after its key was pressed", p.id)
+	}
+	w.answered(p)
+	if !v.Allow && w.driver.Hooked() {
+		w.turn = threads.TurnIdle
+	}
+	return nil
+}
+
+func (w *Watcher) typeAnswer(ctx context.Context, p *prompt, d *engines.Dialog, answer string) error {
+	if !d.Typing {
+		if err := w.run.Server.Press(ctx, w.run.Pane, d.Other); err != nil {
+			return err
+		}
+	}
+	typing := func(l *look) bool { return w.isOpen(p) && l.Dialog != nil && l.Dialog.Typing }
+	before, ready := w.await(ctx, enginePatience, typing)
+	if !ready {
+		return forAPerson("the dialog of prompt %s takes no text", p.id)
+	}
+	if err := w.run.Server.Paste(ctx, w.run.Pane, answer); err != nil {
+		return err
+	}
+	var pressed time.Time
+	_, gone := w.await(ctx, enginePatience, func(l *look) bool {
+		if typing(l) && l.screen != before.screen && time.Since(before.when) > pasteGap && time.Since(pressed) > 4*enterAgainAfter {
+			_ = w.run.Server.Press(ctx, w.run.Pane, "Enter")
+			pressed = time.Now()
+		}
+		return !w.isOpen(p) || l.Box
+	})
+	if !gone {
+		return forAPerson("the answer to prompt %s was typed, but its dialog stayed up", p.id)
+	}
+	w.answered(p)
+	return nil
+}

@@ -1,0 +1,185 @@
+package watch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"time"
+
+	"agents/inbox"
+	"agents/internal/atomicfile"
+	"agents/internal/bell"
+	"agents/internal/fault"
+	"agents/threads"
+)
+
+// outcomePatience bounds the wait for the watcher's word. It outlasts the watcher's own waits.
+const outcomePatience = 90 * time.Second
+
+// Delivery is what has become of a message.
+type Delivery string
+
+// The deliveries.
+const (
+	Confirmed   Delivery = "confirmed"   // the engine's hook saw it, from its first token to its last
+	Queued      Delivery = "queued"      // it goes in when the engine can take it
+	Unconfirmed Delivery = "unconfirmed" // nothing says that it arrived
+)
+
+// Message is text for a worker. The same ID is never delivered twice.
+type Message struct {
+	ID   string `json:"id"`
+	From string `json:"from"`
+	Text string `json:"text"`
+}
+
+// Answer settles a prompt. With neither Allow nor Deny, Text answers a question; otherwise it is the reason for a refusal.
+type Answer struct {
+	Prompt string `json:"prompt"`
+	Allow  bool   `json:"allow,omitempty"`
+	Deny   bool   `json:"deny,omitempty"`
+	Text   string `json:"text,omitempty"`
+}
+
+// Outcome is the watcher's word on a message or an answer.
+type Outcome struct {
+	Delivery Delivery `json:"delivery,omitempty"`
+	// Why says, in our own words, why it is not confirmed.
+	Why   string       `json:"why,omitempty"`
+	Error *fault.Error `json:"error,omitempty"`
+}
+
+// order is a file in the outbox: an answer, or else a message, whose text has a file of its own.
+type order struct {
+	ID     string  `json:"id"`
+	From   string  `json:"from,omitempty"`
+	Answer *Answer `json:"answer,omitempty"`
+
+	path string
+}
+
+func textFile(f threads.Folder, id string) string    { return f.File(messagesDir, id+".txt") }
+func outcomeFile(f threads.Folder, id string) string { return f.File(messagesDir, id+".json") }
+
+// supersede tells the lead's side that the reports so far are answered. It goes by the mailbox,
+// so that it keeps its place among them.
+func supersede(f threads.Folder) error {
+	if _, err := os.Stat(f.Mailbox()); err != nil { // a lead has none
+		return nil
+	}
+	_ = os.Remove(f.LastReport())
+	return inbox.Post(f.Mailbox(), inbox.Letter[threads.News]{News: threads.News{Sent: true}})
+}
+
+// leave puts a message in the outbox, where it outlasts the run.
+func leave(f threads.Folder, m Message) error {
+	if _, err := os.Stat(textFile(f, m.ID)); err == nil {
+		return nil // this call is a repeat
+	}
+	raw, err := json.Marshal(order{ID: m.ID, From: m.From})
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(supersede(f), atomicfile.Write(textFile(f, m.ID), []byte(m.Text), 0o600)); err != nil {
+		return err
+	}
+	return atomicfile.Write(f.File(outboxDir, queuedName(m.ID)), raw, 0o600)
+}
+
+// Send leaves a message and waits for the watcher's first word on it.
+func Send(ctx context.Context, f threads.Folder, m Message) (Outcome, error) {
+	if err := leave(f, m); err != nil {
+		return Outcome{}, err
+	}
+	outcome, err := awaitOutcome(ctx, f, m.ID)
+	switch {
+	case errors.Is(err, errUnwatched):
+		return Outcome{Delivery: Queued, Why: "its engine is not running yet"}, nil
+	case errors.Is(err, context.DeadlineExceeded):
+		return Outcome{Delivery: Unconfirmed, Why: "its launcher has not said what became of it"}, nil
+	case err == nil && outcome.Error != nil:
+		return Outcome{}, outcome.Error
+	}
+	return outcome, err
+}
+
+// Settle hands the watcher an answer and waits until it is given or refused.
+func Settle(ctx context.Context, f threads.Folder, a Answer) error {
+	id := NewID("a")
+	path := f.File(outboxDir, queuedName(id))
+	if err := writeJSON(path, order{ID: id, Answer: &a}); err != nil {
+		return err
+	}
+	defer func() { _, _ = os.Remove(path), os.Remove(outcomeFile(f, id)) }() // it must not be acted on later
+	outcome, err := awaitOutcome(ctx, f, id)
+	switch {
+	case errors.Is(err, errUnwatched):
+		return stale(a.Prompt)
+	case errors.Is(err, context.DeadlineExceeded):
+		return fault.New(fault.Timeout, "the thread's launcher did not take the answer").WithFix("attach to its pane, and answer there")
+	case err == nil && outcome.Error != nil:
+		return outcome.Error
+	}
+	return err
+}
+
+var errUnwatched = errors.New("no launcher is listening")
+
+func awaitOutcome(ctx context.Context, f threads.Folder, id string) (Outcome, error) {
+	ctx, cancel := context.WithTimeout(ctx, outcomePatience)
+	defer cancel()
+	for wait := 2 * time.Millisecond; ; wait = min(wait+wait/2, 250*time.Millisecond) {
+		watched := bell.Ring(f.File(bellFile))
+		if outcome, ok := readJSON[Outcome](outcomeFile(f, id)); ok {
+			return outcome, nil
+		}
+		if !watched {
+			return Outcome{}, errUnwatched
+		}
+		select {
+		case <-ctx.Done():
+			return Outcome{}, ctx.Err()
+		case <-time.After(wait):
+		}
+	}
+}
+
+func (w *Watcher) orders() (orders []order) {
+	for _, path := range queued(w.run.Folder.File(outboxDir)) {
+		if o, ok := readJSON[order](path); ok {
+			o.path = path
+			orders = append(orders, o)
+		}
+	}
+	return orders
+}
+
+// waiting returns the messages that have yet to go in.
+func (w *Watcher) waiting() (messages []order) {
+	for _, o := range w.orders() {
+		if o.Answer == nil {
+			messages = append(messages, o)
+		}
+	}
+	return messages
+}
+
+// serve does what the outbox asks, answers first: they may be what the messages wait for.
+func (w *Watcher) serve(ctx context.Context) {
+	for _, o := range w.orders() {
+		if o.Answer != nil && os.Remove(o.path) == nil {
+			var outcome Outcome
+			if err := w.answer(ctx, *o.Answer); err != nil {
+				outcome.Error = fault.From(err)
+			}
+			w.publish() // so that the verb's own look finds the prompt gone
+			w.conclude(o.ID, outcome)
+		}
+	}
+	w.deliver(ctx)
+}
+
+func (w *Watcher) conclude(id string, outcome Outcome) {
+	_ = writeJSON(outcomeFile(w.run.Folder, id), outcome)
+}

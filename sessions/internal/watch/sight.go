@@ -1,0 +1,153 @@
+package watch
+
+import (
+	"slices"
+	"time"
+
+	"agents/internal/text"
+	"agents/sessions/engines"
+	"agents/threads"
+)
+
+// The pace of reading a screen. What no hook tells shows within slowLook and troubleLasts together.
+const (
+	quietAfter   = 3 * time.Second // of silence from the hooks, before a turn's screen is read at all
+	secondLook   = 1200 * time.Millisecond
+	usualLook    = 3 * time.Second
+	slowLook     = 7 * time.Second // after a minute of silence
+	troubleLasts = 4 * time.Second // a retry that is over sooner is no news
+	startGrace   = 30 * time.Second
+	dialogGrace  = 10 * time.Second // from a hook's word of a dialog to its showing
+)
+
+// look is one reading of the screen.
+type look struct {
+	engines.Sight
+	screen string
+	when   time.Time
+}
+
+// like reports whether two readings tell the same.
+func (l *look) like(other *look) bool {
+	if l.Dialog != nil && other.Dialog != nil {
+		return l.Dialog.Title == other.Dialog.Title
+	}
+	return l.Box == other.Box && l.Busy == other.Busy && l.Dialog == other.Dialog
+}
+
+// nextLook is when the screen is due to be read, or zero while the hooks tell all there is.
+func (s *state) nextLook() time.Time {
+	dialog := slices.ContainsFunc(s.prompts, func(p *prompt) bool { return p.Via != engines.ByMessage })
+	switch {
+	case s.driver.Look == nil, s.heard && s.turn == threads.TurnIdle && !dialog && !s.unsure:
+		return time.Time{}
+	case s.last == nil && (s.unsure || !s.heard):
+		return s.lastSign.Add(secondLook)
+	case s.last == nil:
+		return s.lastSign.Add(quietAfter)
+	case s.unsure:
+		return s.last.when.Add(secondLook)
+	case s.last.when.Sub(s.lastSign) > time.Minute:
+		return s.last.when.Add(slowLook)
+	}
+	return s.last.when.Add(usualLook)
+}
+
+// see folds in a reading. One alone changes nothing: it may have caught the screen half drawn.
+// An engine at work keeps a timer or a spinner moving, so words alone never make it busy, nor their lack idle.
+func (s *state) see(l *look) {
+	before := s.last
+	s.last = l
+	if s.unsure = before == nil || !before.like(l); s.unsure {
+		return
+	}
+	still := before.screen == l.screen
+	if !still && !s.heard {
+		s.lastSign, s.toldStall = l.when, false
+	}
+	switch {
+	case l.Dialog != nil:
+		s.seeDialog(l)
+	case l.Box:
+		s.seeBox(l, still)
+	case still && l.when.Sub(s.started) > startGrace && !s.hooksTell():
+		s.close(func(p *prompt) bool { return p.Via == "" })
+		s.turn = threads.TurnUnknown
+	default:
+		s.close(func(p *prompt) bool { return p.Via == "" })
+	}
+}
+
+// hooksTell reports whether the turn is known without the screen.
+func (s *state) hooksTell() bool {
+	return s.heard && (s.turn == threads.TurnIdle || s.driver.Recorded != nil && s.turnID != "")
+}
+
+func (s *state) seeDialog(l *look) {
+	if !s.firstDue.IsZero() {
+		s.firstDue = l.when.Add(startGrace)
+	}
+	for _, p := range s.prompts {
+		p.shown = p.shown || p.Via == engines.ByKey && l.Dialog.Shows(p.Request)
+	}
+	s.close(func(p *prompt) bool {
+		if p.Via == "" {
+			return !p.isDialog(l.Dialog)
+		}
+		// A dialog of several questions moves on from the one that it was known by.
+		return p.Via == engines.ByKey && p.shown && len(p.Questions) < 2 && !l.Dialog.Shows(p.Request)
+	})
+	if l.Cause != "" {
+		s.trouble(l.Cause)
+	} else if !slices.ContainsFunc(s.prompts, func(p *prompt) bool { return p.Via != engines.ByMessage }) {
+		s.open(&prompt{Request: dialogRequest(l.Dialog), opened: l.when, shown: true})
+	}
+}
+
+func dialogRequest(d *engines.Dialog) engines.Request {
+	r := engines.Request{Tool: "dialog", Subject: d.Title}
+	if d.Whole != "" {
+		r.Subject = d.Whole
+	}
+	return r
+}
+
+func (p *prompt) isDialog(d *engines.Dialog) bool { return p.Same(dialogRequest(d)) }
+
+func (s *state) seeBox(l *look, still bool) {
+	s.close(func(p *prompt) bool {
+		return p.Via != engines.ByMessage && (p.Via != engines.ByKey || p.shown || !l.Busy && still || l.when.Sub(p.opened) > dialogGrace)
+	})
+	switch {
+	case l.Busy && s.turn == threads.TurnWorking:
+		s.seeRetry(l)
+	case l.Busy && !still:
+		s.begin()
+		s.firstDue = time.Time{}
+	case l.Busy, s.turn == threads.TurnIdle, s.hooksTell(), l.when.Before(s.firstDue):
+	case !still:
+		s.unsure = l.when.Sub(s.lastSign) < time.Minute
+	case s.heard:
+		s.end(interrupted, l.Cause)
+	default:
+		owed := s.turn == threads.TurnWorking && s.owesReport()
+		s.end(text.LastLines(l.screen, 20), l.Cause)
+		s.toldIdle = s.toldIdle || owed
+	}
+}
+
+func (s *state) seeRetry(l *look) {
+	if !s.heard {
+		s.firstDue = time.Time{}
+	}
+	switch {
+	case l.Cause == "" || !s.heard:
+		s.cause, s.troubleAt = "", time.Time{}
+	case s.troubleAt.IsZero():
+		s.troubleAt, s.unsure = l.when, true
+	case l.when.Sub(s.troubleAt) < troubleLasts:
+		s.unsure = true
+	default:
+		s.trouble(l.Cause)
+	}
+}

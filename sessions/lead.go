@@ -1,0 +1,41 @@
+package sessions
+
+import (
+	"context"
+	"fmt"
+
+	"agents/allowlist"
+	"agents/internal/atomicfile"
+	"agents/sessions/engines"
+	"agents/threads"
+)
+
+// LeadID stands for a thread's id in the folder and the session of a lead that agents opened. No thread can have it.
+const LeadID threads.ID = "_lead"
+
+// NewLead describes a lead's run in the user's clone. With that, End, Read and Send treat it like a thread.
+func NewLead(slug threads.Slug, engine threads.Engine, clone string) *threads.Thread {
+	socket := DefaultSocket()
+	return &threads.Thread{
+		Spec: threads.Spec{ID: LeadID}, Project: slug, Status: threads.Running,
+		Plan: &threads.Plan{Engine: engine, Socket: socket}, Checkout: &threads.Checkout{Clone: clone, Path: clone}, Run: NewRun(socket),
+	}
+}
+
+// OpenLead starts a lead under the same launcher as a thread, with the routine verbs allowed where its engine
+// takes rules for one launch.
+func (h Host) OpenLead(ctx context.Context, o Opening) (opened Opened, err error) {
+	t, folder := o.Thread, h.folder(o.Thread)
+	switch kind := t.Plan.Engine.Kind; kind {
+	case engines.Gemini:
+		opened.AllowList = folder.File("policy.toml")
+		err = atomicfile.Write(opened.AllowList, []byte(allowlist.GeminiLead()), 0o600)
+	case engines.Codex, engines.Muse:
+		opened.Notes = []string{fmt.Sprintf("the lead will ask before each verb unless it has the rules of: agents setup --print %s", kind)}
+	}
+	if err != nil {
+		return opened, err
+	}
+	opened.Run, err = h.startLauncher(ctx, o, opened.AllowList)
+	return opened, err
+}

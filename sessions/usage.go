@@ -1,0 +1,71 @@
+package sessions
+
+import (
+	"context"
+	"math"
+	"runtime"
+	"time"
+
+	"agents/internal/proc"
+	"agents/sessions/engines"
+	"agents/sessions/internal/watch"
+	"agents/threads"
+)
+
+// sampleTime is the least time between the two readings that give a rate of CPU use.
+const sampleTime = 300 * time.Millisecond
+
+// Usage is what a thread uses: now by its launcher's process tree, and in tokens over all its runs.
+type Usage struct {
+	Processes int `json:"processes"`
+	// CPUPercent is of one core.
+	CPUPercent  float64         `json:"cpu_percent"`
+	CPUSeconds  float64         `json:"cpu_seconds"`
+	MemoryBytes int64           `json:"memory_bytes"`
+	Tokens      *engines.Tokens `json:"tokens,omitempty"`
+}
+
+// Room is what a machine has left.
+type Room struct {
+	Cores          int     `json:"cores"`
+	Load           float64 `json:"load"`
+	MemoryBytes    int64   `json:"memory_bytes"`
+	AvailableBytes int64   `json:"available_bytes"`
+}
+
+// Resources is a machine's room, and a usage for each thread asked about.
+type Resources struct {
+	Room    Room    `json:"room"`
+	Threads []Usage `json:"threads"`
+}
+
+// Resources measures the threads and the machine.
+func (h Host) Resources(ctx context.Context, ts []*threads.Thread) (Resources, error) {
+	room := proc.MachineRoom()
+	r := Resources{
+		Room:    Room{Cores: runtime.NumCPU(), Load: room.Load, MemoryBytes: room.Memory, AvailableBytes: room.AvailableMemory},
+		Threads: make([]Usage, len(ts)),
+	}
+	roots := make([]proc.ID, len(ts))
+	for i, t := range ts {
+		if t.Run != nil {
+			roots[i] = t.Run.Launcher
+		}
+	}
+	before, began := proc.Measure(roots), time.Now()
+	for i, t := range ts {
+		r.Threads[i].Tokens = engines.CountTokens(watch.LoadConversation(h.folder(t)).Transcripts)
+	}
+	select {
+	case <-ctx.Done():
+		return r, ctx.Err()
+	case <-time.After(sampleTime - time.Since(began)):
+	}
+	elapsed := time.Since(began)
+	for i, now := range proc.Measure(roots) {
+		u := &r.Threads[i]
+		u.Processes, u.CPUSeconds, u.MemoryBytes = now.Processes, now.CPU.Seconds(), now.Memory
+		u.CPUPercent = math.Round(100 * float64(max(now.CPU-before[i].CPU, 0)) / float64(elapsed))
+	}
+	return r, nil
+}
