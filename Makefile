@@ -8,7 +8,7 @@ GOTEST := AGENTS_TEST_STRICT=1 go test
 # Programs from the system's packages that the tests run.
 TEST_PROGRAMS := cc git tmux npm
 
-.PHONY: build demo test test-tools soak bench lint clean
+.PHONY: build demo test test-tools soak bench fuzz judge lint clean
 
 build:
 	@$(NEED) cc
@@ -30,6 +30,18 @@ soak: test-tools
 
 bench: test-tools
 	$(GOTEST) -p 1 -run '^$$' -bench . -benchtime 1x -timeout 1h ./...
+
+FUZZTIME := 1m
+fuzz:
+	go test ./guard/internal/shell -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME)
+	go test ./guard/internal/patch -run '^$$' -fuzz FuzzRead -fuzztime $(FUZZTIME)
+	go test ./guard/internal/imports -run '^$$' -fuzz FuzzFind -fuzztime $(FUZZTIME)
+
+# The whole tree by its own .agents-rules.toml: the base is a commit that holds nothing else.
+judge: build
+	@export GIT_AUTHOR_NAME=judge GIT_AUTHOR_EMAIL=judge@example.com GIT_COMMITTER_NAME=judge GIT_COMMITTER_EMAIL=judge@example.com && \
+	base=$$(git commit-tree -m rules "$$(git ls-tree HEAD .agents-rules.toml | git mktree)") && \
+	bin/agents guard judge --text-output --base "$$base" --head "$$(git commit-tree -m tree -p "$$base" 'HEAD^{tree}')"
 
 lint:
 	@$(LINT) version 2>/dev/null | grep -qF "$(LINT_VERSION:v%=%)" || \

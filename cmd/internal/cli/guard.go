@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"os"
 	"os/signal"
 	"slices"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"agents/coordinator"
 	"agents/guard"
 	"agents/internal/text"
 	"agents/threads"
@@ -41,25 +41,13 @@ func (a *app) withReview(run func(*cobra.Command, *guard.Review, []string) error
 		if err != nil {
 			return err
 		}
-		review, err := site.Review(cmd.Context(), a.guardCaller())
+		review, err := site.Review(cmd.Context(), coordinator.Caller())
 		if err != nil {
 			return err
 		}
 		a.closers = append(a.closers, review)
 		return run(cmd, review, args)
 	}
-}
-
-// guardCaller names the caller in a receipt.
-func (a *app) guardCaller() string {
-	who := "caller"
-	if isTerminal(a.stdin) {
-		who = "person"
-	}
-	if pane := os.Getenv("TMUX_PANE"); pane != "" {
-		return fmt.Sprintf("%s (pane %s)", who, pane)
-	}
-	return fmt.Sprintf("%s (process %d)", who, os.Getppid())
 }
 
 func (a *app) guardHookVerb() *cobra.Command {
@@ -129,7 +117,7 @@ func (a *app) guardDisconnectVerb() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			done, err := site.Disconnect(cmd.Context(), a.guardCaller())
+			done, err := site.Disconnect(cmd.Context(), coordinator.Caller())
 			if err != nil {
 				return err
 			}

@@ -38,7 +38,7 @@ func (a *app) guardCheckVerb() *cobra.Command {
 			if out.Error == nil && unchecked != nil {
 				out.Error, out.Progress = fault.From(unchecked), nil
 			}
-			return a.printWithStatus(out)
+			return a.printAlone(out)
 		},
 	}
 	cmd.Flags().StringVar(&command, "command", "", "a shell command, which is not run")
@@ -68,17 +68,9 @@ func (a *app) guardPreCommitVerb() *cobra.Command {
 			}
 			out := verdictLine(refusals, site.Stage(), unchecked)
 			out.quiet = true
-			return a.printWithStatus(out)
+			return a.printAlone(out)
 		},
 	}
-}
-
-// printWithStatus prints a line that may carry an error, and exits as that error says.
-func (a *app) printWithStatus(out printable) error {
-	if err := a.print(out); err != nil || out.common().Error == nil {
-		return err
-	}
-	return exitStatus(out.common().Error.Code.Exit())
 }
 
 type guardVerdictLine struct {
@@ -175,7 +167,7 @@ func (a *app) guardJudgeVerb() *cobra.Command {
 					out.Error = cmp.Or(out.Error, fault.New(fault.InvalidInput, "%w", err).WithFix("give --sarif a path that can be written"))
 				}
 			}
-			return a.printWithStatus(out)
+			return a.printAlone(out)
 		},
 	}
 	cmd.Flags().StringVar(&base, "base", "", "the commit whose rules apply")
