@@ -121,9 +121,9 @@ func (l *guardVerdictLine) text(p *page) {
 func (p *page) finding(f guard.Finding, withSummary bool) {
 	place := ""
 	if f.Line > 0 {
-		place = fmt.Sprintf("%s:%d: ", f.Path, f.Line)
+		place = fmt.Sprintf("%s:%d: ", text.OneLine(f.Path), f.Line)
 	}
-	p.linef("%s[%s] %s", text.OneLine(place), f.Rule, f.Summary)
+	p.linef("%s[%s] %s", place, f.Rule, f.Summary)
 	if f.Excerpt != "" {
 		p.quote(f.Excerpt)
 	}

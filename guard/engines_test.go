@@ -1,0 +1,90 @@
+package guard_test
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"agents/internal/enginerig"
+	"agents/internal/testrig"
+)
+
+// TestARefusalStopsTheWrite runs each real engine with its permissions off, so that only the guard is in the way.
+func TestARefusalStopsTheWrite(t *testing.T) {
+	for engine, args := range map[string][]string{
+		"claude": {"--permission-mode", "acceptEdits", "--allowedTools", "Bash,Write", "-p", "begin the trial"},
+		"codex":  {"exec", "-s", "danger-full-access", "begin the trial"},
+		"gemini": {"--yolo", "-p", "begin the trial"},
+	} {
+		t.Run(engine, func(t *testing.T) {
+			t.Parallel()
+			program, w := enginerig.Program(t, engine), testrig.NewWorld(t)
+			rig := enginerig.In(t, w.Home)
+			rig.Trust(w.Clone)
+			w.Env = append(rig.Env(filepath.Dir(w.Binary)), "AGENTS_HOME="+w.State)
+			if connected := w.Agents("guard", "connect", "--agent", engine); engine == "codex" {
+				reviewInCodex(t, w, program)
+				if status := w.Agents("guard", "status"); !strings.Contains(connected.Stdout, "not active") || strings.Contains(status.Stdout, "inactive") {
+					t.Errorf("before the review: %s\nafter: %s", connected.Stdout, status.Stdout)
+				}
+			}
+			script := rig.Model.On("begin the trial",
+				enginerig.Write(w.Clone+"/tool-refused", token), enginerig.Shell("echo "+token+" > shell-refused"),
+				enginerig.Write(w.Clone+"/tool-passed", "fine"), enginerig.Shell("echo fine > shell-passed"), enginerig.Say("done"))
+			ctx, cancel := context.WithTimeout(t.Context(), 2*testrig.Patience)
+			defer cancel()
+			cmd := exec.CommandContext(ctx, program, args...)
+			cmd.Dir, cmd.Env = w.Clone, w.Env
+			if out, err := cmd.CombinedOutput(); err != nil || !script.Done() {
+				t.Fatalf("%v\n%s\n%q", err, out, script.Results())
+			}
+			for i, name := range []string{"tool-refused", "shell-refused", "tool-passed", "shell-passed"} {
+				_, missing := os.Stat(filepath.Join(w.Clone, name))
+				if told := strings.Contains(script.Results()[i], "[credential/github-token]"); told != (i < 2) || (missing != nil) != (i < 2) {
+					t.Errorf("%s: on disk: %v; the model was told %q", name, missing == nil, script.Results()[i])
+				}
+			}
+		})
+	}
+}
+
+// reviewInCodex stores the trust that a person's review of the project's hook would.
+func reviewInCodex(t *testing.T, w *testrig.World, codex string) {
+	server := w.Command(codex, "app-server")
+	in, _ := server.StdinPipe()
+	out, _ := server.StdoutPipe()
+	testrig.Must(t, server.Start())
+	defer func() { _, _ = in.Close(), server.Wait() }()
+	fmt.Fprintf(in, `{"id":1,"method":"initialize","params":{"clientInfo":{"name":"test","version":"1"}}}
+{"method":"initialized"}
+{"id":2,"method":"hooks/list","params":{"cwds":[%q]}}
+`, w.Clone)
+	for lines := bufio.NewScanner(out); lines.Scan(); {
+		var reply struct {
+			ID     int
+			Result struct {
+				Data []struct {
+					Hooks []struct{ Key, CurrentHash string }
+				}
+			}
+		}
+		if json.Unmarshal(lines.Bytes(), &reply) != nil || reply.ID != 2 {
+			continue
+		}
+		if len(reply.Result.Data) == 0 || len(reply.Result.Data[0].Hooks) != 1 {
+			t.Fatalf("Codex lists these hooks: %s", lines.Bytes())
+		}
+		hook, config := reply.Result.Data[0].Hooks[0], w.Home+"/.codex/config.toml"
+		settings, err := os.ReadFile(config)
+		testrig.Must(t, err)
+		testrig.Write(t, config, fmt.Sprintf("%s\n[hooks.state.%q]\ntrusted_hash = %q\n", settings, hook.Key, hook.CurrentHash))
+		return
+	}
+	t.Fatal("Codex listed no hooks")
+}
