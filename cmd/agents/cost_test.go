@@ -1,0 +1,138 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"agents/internal/testrig"
+)
+
+func TestContextStaysWithinItsBudget(t *testing.T) {
+	t.Parallel()
+	for _, n := range []int{0, 1, 12} {
+		w := testrig.NewWorld(t)
+		long := strings.Repeat("\"é\x01<\n", 2000) // costly to escape
+		w.Agents("init", strings.Repeat("s", 32), "--goal", long, "--done-means", long)
+		slug := strings.Repeat("s", 32)
+		w.Agents("remember", slug, "--text", long)
+		for i := range n {
+			id := fmt.Sprintf("%032d", i)
+			plan, _ := json.Marshal([]map[string]string{{"id": id, "name": long[:600], "brief": "b", "command": "true"}})
+			w.Feed(string(plan), "propose", slug)
+			w.Agents("report", slug, id, "--status", "blocked", "--text", long)
+			w.Agents("ack", slug, id)
+		}
+		out := w.Agents("context", slug)
+		var context struct {
+			Goal, Memory string
+			Clipped      []string
+		}
+		out.Decode(&context)
+		if size, budget := len(out.Stdout), 2048+300*n; size > budget || len(context.Goal) < 80 || len(context.Memory) < 80 || len(context.Clipped) != 2 {
+			t.Errorf("%d threads: %d bytes of %d: %s", n, size, budget, out.Stdout)
+		}
+	}
+}
+
+// countChildren returns how many times a call runs git or tmux.
+func countChildren(w *testrig.World, args ...string) int {
+	dir := w.T.TempDir()
+	for _, program := range []string{"git", "tmux"} {
+		path, err := exec.LookPath(program)
+		testrig.Must(w.T, err)
+		script := fmt.Sprintf("#!/bin/sh\necho >> '%s/calls'\nexec '%s' \"$@\"\n", dir, path)
+		testrig.Must(w.T, os.WriteFile(filepath.Join(dir, program), []byte(script), 0o755))
+	}
+	// First on a PATH that still has the usual folders, so that `tick` has no reason to look elsewhere.
+	path := w.Env[slices.IndexFunc(w.Env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") })]
+	counted := *w
+	counted.Env = append(slices.Clone(w.Env), "PATH="+dir+":"+strings.TrimPrefix(path, "PATH="))
+	counted.Agents(args...)
+	calls, _ := os.ReadFile(filepath.Join(dir, "calls"))
+	return len(calls)
+}
+
+func TestLookingTakesOneChildProcessHoweverManyThreads(t *testing.T) {
+	w := testrig.NewWorld(t)
+	ids := idleThreads(w, "shop", 8)
+	w.Agents(append([]string{"go", "shop"}, ids...)...)
+	for _, id := range ids {
+		testrig.Git(t, filepath.Join(w.Clone+"-threads", "shop", id), "commit", "-q", "--allow-empty", "-m", id)
+	}
+	testrig.Git(t, w.Clone, "commit", "-q", "--allow-empty", "-m", "The base moves too")
+	for _, verb := range []string{"overview", "tick"} {
+		if n := countChildren(w, verb, "shop"); n != 1 {
+			t.Errorf("%s started %d processes; want one tmux", verb, n)
+		}
+	}
+	if out := w.Agents("overview", "shop"); strings.Count(out.Stdout, `"ahead":1`) != len(ids) {
+		t.Errorf("each is one commit ahead: %s", out.Stdout)
+	}
+}
+
+// medianRatio times two things in turn, so that a busy machine slows both alike.
+func medianRatio(rounds int, ours, floor func(round int)) float64 {
+	timed := func(run func(int), round int) float64 {
+		start := time.Now()
+		run(round)
+		return float64(time.Since(start))
+	}
+	ratios := make([]float64, rounds)
+	for round := range ratios {
+		ratios[round] = timed(ours, round) / timed(floor, round)
+	}
+	slices.Sort(ratios)
+	return ratios[rounds/2]
+}
+
+// BenchmarkGo opens 10 threads on 2,000 files, beside a serial script that makes as many worktrees and sessions.
+func BenchmarkGo(b *testing.B) {
+	w := testrig.NewWorld(b)
+	for i := range 2000 {
+		testrig.Write(b, fmt.Sprintf("%s/pkg%d/file%d.go", w.Clone, i%50, i), strings.Repeat(fmt.Sprintln("// line of file", i), 100))
+	}
+	testrig.Git(b, w.Clone, "add", "-A")
+	testrig.Git(b, w.Clone, "commit", "-q", "-m", "Fill")
+	w.Tmux("new-session", "-d", "sleep", "3600")
+	const rounds = 5
+	var ids []string
+	for round := range rounds {
+		ids = idleThreads(w, fmt.Sprint("p", round), 10)
+	}
+	b.ReportMetric(medianRatio(rounds, func(round int) {
+		w.Agents(append([]string{"go", fmt.Sprint("p", round)}, ids...)...)
+	}, func(round int) {
+		const script = `for id; do git worktree add -q -b "plain-$0-$id" "../plain/$0/$id" &&
+			tmux -S "$AGENTS_TMUX_SOCKET" new-session -d -s "plain-$0-$id" -c "../plain/$0/$id" sleep 3600 || exit; done`
+		testrig.Must(b, w.Command("sh", append([]string{"-c", script, fmt.Sprint(round)}, ids...)...).Run())
+	}), "×script")
+}
+
+// BenchmarkOverview looks at 100 idle threads, beside one `tmux list-panes -a`.
+func BenchmarkOverview(b *testing.B) {
+	w := testrig.NewWorld(b)
+	w.Agents(append([]string{"go", "shop"}, idleThreads(w, "shop", 100)...)...)
+	w.Agents("overview", "shop")
+	var resident int64
+	b.ReportMetric(medianRatio(51, func(int) {
+		cmd := w.Command("agents", "overview", "shop")
+		_, err := cmd.Output()
+		testrig.Must(b, err)
+		resident = max(resident, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+	}, func(int) { w.Tmux("list-panes", "-a") }), "×list-panes")
+	if runtime.GOOS == "darwin" { // which counts in bytes
+		resident >>= 10
+	}
+	b.ReportMetric(float64(resident)/1024, "MB")
+	b.ReportMetric(float64(countChildren(w, "overview", "shop")), "overview-children")
+	b.ReportMetric(float64(countChildren(w, "tick", "shop")), "tick-children")
+}

@@ -1,0 +1,55 @@
+package tmux
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"agents/internal/fault"
+	"agents/internal/testrig"
+)
+
+func TestADeadServerIsToldFromAForbiddenOne(t *testing.T) {
+	if socket := os.Getenv("FORBIDDEN_SOCKET"); socket != "" {
+		if _, err := (Server{Socket: socket}).Panes(t.Context()); !fault.Is(err, fault.SandboxBlocked) || errors.Is(err, ErrNoServer) {
+			t.Errorf("a forbidden socket: %v", err)
+		}
+		return
+	}
+	t.Setenv("HOME", t.TempDir())
+	s := Server{Socket: testrig.Socket(t)}
+	if _, err := s.Panes(t.Context()); !errors.Is(err, ErrNoServer) {
+		t.Errorf("no socket: %v", err)
+	}
+	pane, err := s.NewSession(t.Context(), Session{Name: "é\u00a0x", Tag: "tag", Dir: "/", Command: []string{"sleep", "600"}})
+	testrig.Must(t, err)
+
+	// Root may open anything, so the question is asked by a copy of this test that is not root.
+	self, err := os.ReadFile(os.Args[0])
+	testrig.Must(t, err)
+	dir := filepath.Dir(s.Socket)
+	testrig.Must(t, errors.Join(os.WriteFile(dir+"/test", self, 0o755), os.Chmod(dir, 0o755), os.Chmod(s.Socket, 0)))
+	ask := exec.Command(dir+"/test", "-test.run", "^"+t.Name()+"$")
+	ask.Dir, ask.Env = dir, []string{"FORBIDDEN_SOCKET=" + s.Socket, "PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
+	if os.Getuid() == 0 {
+		ask.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+	}
+	if out, err := ask.CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, out)
+	}
+	testrig.Must(t, os.Chmod(s.Socket, 0o600))
+
+	t.Setenv("LANG", "")
+	t.Setenv("LC_ALL", "C")
+	if panes, err := s.Panes(t.Context()); err != nil || len(panes) != 1 || panes[0].Session != "é\u00a0x" || panes[0].Tag != "tag" {
+		t.Errorf("with no locale: %+v, %v", panes, err)
+	}
+	testrig.Must(t, s.Kill(t.Context(), pane))
+	testrig.Eventually(t, "the server to leave only its socket", func() bool {
+		_, err := s.Panes(t.Context())
+		return errors.Is(err, ErrNoServer)
+	})
+}
