@@ -43,7 +43,7 @@ func settle(t *threads.Thread, seen sessions.Sighting, folder threads.Folder, no
 	if t.Status != threads.Running || t.Intent != nil {
 		return f
 	}
-	if seen.Run.Token != t.Run.Token { // it was reopened since the sighting
+	if !seen.Of(t.Run) {
 		seen.Pane = sessions.PaneUnasked
 	}
 	if seen.Pane == sessions.PaneDead && t.Run.ExitCode == nil {

@@ -93,8 +93,8 @@ func view(s sighted) *View {
 			v.Worktree, v.AllowListPath, v.Port = c.Path, c.AllowList, c.Port
 		}
 	}
-	if run := t.Run; run != nil && !run.Closed && run.Session != "" && s.seen.Pane != sessions.PaneGone {
-		if v.Session = run.Session; s.seen.Run.Token == run.Token && s.seen.Run.Session != "" {
+	if run := t.Run; run != nil && !run.Closed && run.Session != "" && (!s.seen.Of(run) || s.seen.Pane != sessions.PaneGone) {
+		if v.Session = run.Session; s.seen.Of(run) {
 			v.Session = s.seen.Run.Session // a person may have renamed it
 		}
 		v.Attach = shellwords.Join("tmux", "-S", run.Socket, "attach", "-t", "="+v.Session)

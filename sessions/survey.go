@@ -41,6 +41,9 @@ type Sighting struct {
 	Standing *threads.Standing `json:"standing,omitempty"`
 }
 
+// Of reports whether this says anything of a run's pane. One taken before the pane was opened does not.
+func (s Sighting) Of(run *threads.Run) bool { return s.Run.Token == run.Token && s.Run.Pane != "" }
+
 // Survey looks at all the threads with one call to each tmux server, and returns a sighting for each.
 func (h Host) Survey(ctx context.Context, ts []*threads.Thread) ([]Sighting, error) {
 	seen := make([]Sighting, len(ts))
