@@ -50,7 +50,7 @@ func (c *Coordinator) Close() error { return c.db.Close() }
 func (c *Coordinator) Explain(err error) error { return c.db.Explain(err) }
 
 // host is the machine that a thread runs on.
-func (c *Coordinator) host(*threads.Thread) sessions.Host { return c.local }
+func (c *Coordinator) host(*threads.Thread) host { return c.local }
 
 // Project is a coordinator at work on one project.
 type Project struct {

@@ -1,0 +1,28 @@
+package coordinator
+
+import (
+	"context"
+	"time"
+
+	"agents/sessions"
+	"agents/threads"
+	"agents/threads/worktree"
+)
+
+// host is all that a verb may ask of a thread's machine. sessions.Host says what each method does.
+type host interface {
+	Survey(ctx context.Context, ts []*threads.Thread) ([]sessions.Sighting, error)
+	Discard(t *threads.Thread, letters []sessions.Letter)
+	Resources(ctx context.Context, ts []*threads.Thread) (sessions.Resources, error)
+
+	Open(ctx context.Context, o sessions.Opening) (sessions.Opened, error)
+	Read(ctx context.Context, t *threads.Thread, lines int) (string, error)
+	Send(ctx context.Context, t *threads.Thread, m sessions.Message) (sessions.Sent, error)
+	Answer(ctx context.Context, t *threads.Thread, a sessions.Answer) error
+	End(ctx context.Context, t *threads.Thread) (notes []string, err error)
+
+	Diff(ctx context.Context, t *threads.Thread, withPatch bool) (worktree.Change, error)
+	Work(ctx context.Context, t *threads.Thread) (sessions.Work, error)
+	Verify(ctx context.Context, t *threads.Thread, limit time.Duration) (log string, err error)
+	Retire(ctx context.Context, t *threads.Thread, skipTeardown bool) (worktree.Removal, error)
+}
