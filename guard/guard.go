@@ -56,7 +56,7 @@ func At(ctx context.Context, dir string) *Site {
 	d := disk.Real()
 	own, err := config.FindHome()
 	home, _ := config.UserHome() // without one, no path is under it
-	s := &Site{dir: d.Resolve(dir), files: ledger.Files{State: own.State}, scene: rules.Scene{
+	s := &Site{dir: d.Resolve(dir), files: ledger.Files{State: cmp.Or(own.State, os.DevNull)}, scene: rules.Scene{
 		Disk: d,
 		Home: d.Resolve(home),
 		Temp: []string{d.Resolve(os.TempDir()), d.Resolve("/tmp"), d.Resolve("/var/tmp")},

@@ -48,7 +48,11 @@ func Find(file, src string, fragment bool) []Import {
 	if lang == lex.None {
 		return nil
 	}
-	r := reader{Tokens: lex.Split(src, lang), file: file}
+	wanted := isImporting
+	if fragment || lang == lex.Rust { // there any string or path may be an import
+		wanted = nil
+	}
+	r := reader{Tokens: lex.Near(src, lang, wanted), file: file}
 	for i := 0; i < len(r.Tokens); i++ {
 		if r.Tokens[i].Kind != lex.Word {
 			if fragment && lang == lex.Go {
@@ -72,6 +76,14 @@ func Find(file, src string, fragment bool) []Import {
 		}
 	}
 	return r.found
+}
+
+func isImporting(word string) bool {
+	switch word {
+	case "import", "from", "require", "using", "import_module", "__import__", "forName", "loadClass", "GetType", "Load":
+		return true
+	}
+	return false
 }
 
 // reader's methods look at the word at i. Those that return an index give the last token that they used.

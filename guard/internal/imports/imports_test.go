@@ -25,6 +25,19 @@ func TestNamesAndLines(t *testing.T) {
 	}
 }
 
+func TestLongListsAmongMuchCode(t *testing.T) {
+	filler := strings.Repeat("x = f(1, 'a')\n", 100)
+	for file, src := range map[string]string{
+		"a.go": "import (\n" + strings.Repeat("\"a\"\n", 500) + "\"last\"\n)\n",
+		"a.py": "import " + strings.Repeat("a.b as c, ", 500) + "last\n",
+		"a.ts": "import {" + strings.Repeat("a, ", 500) + "} from 'last'\n",
+	} {
+		if got := fmt.Sprint(Find(file, filler+src+filler+src+filler, false)); strings.Count(got, "[last") != 2 {
+			t.Errorf("%s: got %.80s", file, got)
+		}
+	}
+}
+
 func FuzzFind(f *testing.F) {
 	for _, s := range samples {
 		f.Add(s.src)

@@ -55,10 +55,18 @@ func (ts Tokens) Is(i int, text string) bool {
 	return i >= 0 && i < len(ts) && ts[i].Kind != String && ts[i].Text == text
 }
 
+// context is how many tokens Near keeps on either side of a wanted statement.
+const context = 16
+
 // Split returns the tokens of src.
-func Split(src string, lang Language) Tokens {
+func Split(src string, lang Language) Tokens { return Near(src, lang, nil) }
+
+// Near is Split for a reader that needs only the statements in which a wanted word
+// stands. It drops most of the rest as it goes, and so needs little memory.
+func Near(src string, lang Language, wanted func(word string) bool) Tokens {
 	src = strings.TrimPrefix(src, "\uFEFF")
-	tokens := make(Tokens, 0, len(src)/6)
+	var tokens Tokens
+	kept, open := 0, 0 // how many tokens stay, and how many brackets the wanted statement has open
 	line, first := int32(1), true
 	for at := 0; at < len(src); {
 		rest := src[at:]
@@ -95,6 +103,20 @@ func Split(src string, lang Language) Tokens {
 		if kind != End {
 			tokens = append(tokens, Token{Text: text, Line: line, Kind: kind, First: first})
 			first = false
+			switch n := len(tokens); {
+			case wanted == nil:
+			case kind == Word && wanted(text):
+				kept, open = n+context, 0
+			case n > kept+4*context:
+				tokens = append(tokens[:kept], tokens[n-context:]...)
+			case n > kept:
+			case kind == Punct && text == "(":
+				open++
+			case kind == Punct && text == ")":
+				open--
+			case open > 0 || text == "," || text == ".":
+				kept = n + context
+			}
 		}
 		if kind == End || kind == String {
 			line += int32(strings.Count(rest[:width], "\n"))

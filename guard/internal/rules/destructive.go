@@ -1,12 +1,15 @@
 package rules
 
 import (
+	"path"
 	"slices"
 	"strings"
 
 	"agents/guard/internal/argv"
 	"agents/guard/internal/call"
 	"agents/guard/internal/disk"
+	"agents/guard/internal/imports"
+	"agents/guard/internal/lex"
 )
 
 // hazard is one command that destroys work. It fires when all that is set holds.
@@ -125,8 +128,12 @@ func checksOutFiles(j *judge, g argv.Git) bool {
 		return false
 	default:
 		return first == "." || first == ":/" || strings.HasPrefix(first, "./") || strings.HasSuffix(first, "/") || strings.Contains(first, "*") ||
-			j.Disk.Exists(disk.Join(g.Dir, first))
+			j.Disk.Exists(disk.Join(g.Dir, first)) || looksLikeFile(first) && !j.hasRef(g.Dir, "refs/remotes/origin/"+first)
 	}
+}
+
+func looksLikeFile(name string) bool {
+	return imports.LanguageOf(name) != lex.None || argv.In(path.Ext(name), ".md .txt .json .yml .yaml .toml .lock .html .css .c .h .rb .sh")
 }
 
 func restoresFiles(_ *judge, g argv.Git) bool { return !g.Has("-S --staged") || g.Has("-W --worktree") }

@@ -54,8 +54,9 @@ func (j *judge) guarded(t target) string {
 		// A folder counts when it is removed or replaced, not when something is put in it.
 		loc, _ := j.checkout(path)
 		whole := (t.Op == call.Delete || t.From != "" || t.Link) && path != loc.Top && path != j.Root
+		rewrites := t.Op != call.Modify || len(t.Edits) > 0 // a formatter run over every file changes no meaning
 		for _, file := range j.guardFiles(path) {
-			if disk.Within(path, file) || whole && path == filepath.Dir(file) || j.globHits(path, file) {
+			if disk.Within(path, file) || whole && path == filepath.Dir(file) || rewrites && j.globHits(path, file) {
 				if filepath.Base(file) == FileName {
 					return "loosen the project's rules, which are in force"
 				}

@@ -72,7 +72,7 @@ var kinds = [...]kind{
 	{name: "braintree-token", label: "a Braintree access token", prefixes: "access_token$production$", body: `[a-z0-9]{16}\$` + hex + `{32}`},
 	{name: "shopify-token", label: "a Shopify token", prefixes: "shpat_ shpss_ shpca_ shppa_", body: `[a-fA-F0-9]{32}`},
 	// Chat, mail and monitoring.
-	{name: "slack-token", label: "a Slack token", prefixes: "xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", body: `\d+-[A-Za-z0-9-]{20,}`},
+	{name: "slack-token", label: "a Slack token", prefixes: "xoxb- xoxp- xoxa- xoxr- xoxs- xoxe- xapp-", body: `\d+-(?:[A-Za-z0-9]{1,16}-){0,3}` + alnum + `{20,}`},
 	{name: "slack-webhook", label: "a Slack webhook", prefixes: "hooks.slack.com/services/", labelled: true, body: `T\w+/B\w+/(` + alnum + `{24})`},
 	{name: "discord-webhook", label: "a Discord webhook", prefixes: "discord.com/api/webhooks/ discordapp.com/api/webhooks/", labelled: true, body: `\d{17,20}/(` + urlSafe + `{60,})`},
 	{name: "telegram-token", label: "a Telegram bot token", prefixes: ":AA", labelled: true, body: `(` + urlSafe + `{33})`},

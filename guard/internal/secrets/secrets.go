@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -122,6 +123,9 @@ func (x *index) match(text string, i int, p prefix) (start, end int) {
 	if k.labelled {
 		value, start = rest[m[2]:m[3]], at+m[2]
 	}
+	if k.name == "slack-token" { // only its last part is secret
+		value = value[strings.LastIndexByte(value, '-')+1:]
+	}
 	if isPlaceholder(value) {
 		return 0, 0
 	}
@@ -194,28 +198,37 @@ func privateKey(text string, at int) (start, end int) {
 	return 0, 0
 }
 
-// databaseURL finds the password in scheme://user:password@host, where before ends with the scheme.
+// databaseURL finds the password in scheme://user:password@host or scheme://host?password=…,
+// where before ends with the scheme.
 func databaseURL(before, rest string, at int) (start, end int) {
-	if n := strings.IndexAny(rest, " \t\r\n\"'`/?"); n >= 0 {
-		rest = rest[:n]
-	}
-	n := strings.LastIndexByte(rest, '@')
-	if n < 0 {
+	before = strings.ToLower(before)
+	if !slices.ContainsFunc(strings.Fields("postgres mysql mariadb mongo redis amqp mssql sqlserver oracle clickhouse cockroach neo4j"),
+		func(scheme string) bool { return strings.Contains(before, scheme) }) {
 		return 0, 0
 	}
-	user, password, _ := strings.Cut(rest[:n], ":")
-	host := strings.ToLower(rest[n+1:])
-	known := false
-	for scheme := range strings.FieldsSeq("postgres mysql mariadb mongo redis amqp mssql sqlserver oracle clickhouse cockroach neo4j") {
-		known = known || strings.Contains(strings.ToLower(before), scheme)
+	rest = upTo(rest, " \t\r\n\"'`\\")
+	host, user, password := upTo(rest, "/?;"), "", ""
+	if n := strings.LastIndexByte(host, '@'); n >= 0 {
+		user, password, _ = strings.Cut(host[:n], ":")
+		host, start = host[n+1:], at+len(user)+1
 	}
-	name, _, _ := strings.Cut(host, ":")
+	if head, value, found := strings.Cut(rest, "password="); found && password == "" {
+		password, start = upTo(value, "&;"), at+len(head)+len("password=")
+	}
+	name := upTo(strings.ToLower(host), ":")
 	local := argv.In(name, "localhost 0.0.0.0 host.docker.internal host hostname") || strings.HasPrefix(host, "127.") || strings.HasPrefix(host, "[::1]") ||
 		strings.HasSuffix(name, ".localhost") || name == ""
-	if !known || local || isWeak(password, user) {
+	if local || isWeak(password, user) {
 		return 0, 0
 	}
-	return at + len(user) + 1, at + n
+	return start, start + len(password)
+}
+
+func upTo(s, stops string) string {
+	if n := strings.IndexAny(s, stops); n >= 0 {
+		return s[:n]
+	}
+	return s
 }
 
 // isWeak reports whether a URL's password is a variable or a stand-in.

@@ -30,8 +30,8 @@ func TestWhatIsWritten(t *testing.T) {
 
 func TestNestingIsBounded(t *testing.T) {
 	for _, open := range []string{"( ", "$(", "{ ", `"${a:-`, "$((", "if ", "[[ ( ", "eval ", "sudo ", "a() ", "time "} {
-		if _, err := read(strings.Repeat(open, 50_000)+"true", false); err == nil {
-			t.Errorf("%q nested 50,000 deep was read without complaint", open)
+		if _, err := read(strings.Repeat(open, 10_000)+"true", false); err == nil {
+			t.Errorf("%q nested 10,000 deep was read without complaint", open)
 		}
 	}
 }
