@@ -173,7 +173,7 @@ func lookAtClaude(s Screen) Sight {
 	}
 	sight := Sight{Box: true, Draft: s.draft(top, bottom, "❯")}
 	sight.Busy = strings.Contains(strings.Join(s.rows[bottom:], " "), "esc to interrupt")
-	for _, row := range lastRows(s.rows[:top-1], 4) {
+	for _, row := range s.rows[:top-1] { // beside a side panel these stand anywhere above
 		if retry := claudeRetry().FindStringSubmatch(row); retry != nil {
 			sight.Busy, sight.Cause = true, causeOf(retry[1]+retrying)
 		}

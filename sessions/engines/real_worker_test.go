@@ -1,0 +1,316 @@
+package engines_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"agents/coordinator"
+	"agents/inbox"
+	rig "agents/internal/enginerig"
+	"agents/internal/fault"
+	"agents/internal/testrig"
+	"agents/threads"
+)
+
+// TestAWorkersLife takes one worker of each engine through all that can happen to it, since starting one is slow.
+func TestAWorkersLife(t *testing.T) {
+	t.Parallel()
+	for _, engine := range realEngines {
+		t.Run(engine, func(t *testing.T) {
+			t.Parallel()
+			l := life{worker: worker{newShop(t), "api"}, engine: engine}
+			for _, stage := range []func(){
+				l.doesItsJobUnasked, l.asksForTheRest, l.asksAQuestion, l.isRemindedOnce, l.takesAnyText, l.isNotTypedOver,
+				l.isInterrupted, l.keepsItsConversation, l.hitsALimit,
+			} {
+				if stage(); t.Failed() {
+					t.Fatal(l.screen())
+				}
+			}
+		})
+	}
+}
+
+type life struct {
+	worker
+	engine string
+}
+
+func (l life) doesItsJobUnasked() {
+	steps := []rig.Step{
+		rig.Write(filepath.Join(l.tree(), "api.txt"), "limits\n"), rig.Shell("./check.sh"),
+		rig.Shell("git add api.txt"), rig.Shell("git commit -m 'Limit the API'"),
+	}
+	if l.engine != "codex" { // its sandbox has no network, and asks
+		steps = append(steps, rig.Shell("git push -u origin agents/shop/api"))
+	}
+	job := l.Model.On("Limit the API", append(steps, reportDone(), rig.Say("Done."))...)
+	// A lead's own variables must not reach it: with these, Claude Code keeps no conversation.
+	l.World.Env = append(l.World.Env, "CLAUDECODE=1", "CLAUDE_CODE_CHILD_SESSION=1", "GEMINI_CLI=1", "NO_COLOR=1")
+	l.open(threads.Spec{ID: "api", Engine: l.engine, Brief: "!touch ran\nLimit the API.", TestCommand: "./check.sh"})
+	l.until("its job to be done", job.Done)
+	v := l.reaches(threads.GroupReview)
+
+	if prompts := l.events(inbox.KindPrompt); len(prompts) > 0 {
+		l.T.Errorf("it asked: %q", prompts)
+	}
+	if results := job.Results(); !strings.Contains(results[1], "checked") || v.Ahead != 1 {
+		l.T.Errorf("%d commits; its tools said %q", v.Ahead, results)
+	}
+	if pushed := testrig.Git(l.T, l.Clone, "ls-remote", "origin"); l.engine != "codex" && !strings.HasPrefix(pushed, v.Report.Head) {
+		l.T.Errorf("origin has %q", pushed)
+	}
+	if dirt := testrig.Git(l.T, l.tree(), "status", "--porcelain") + testrig.Git(l.T, l.Clone, "status", "--porcelain", "--ignored"); dirt != "" {
+		l.T.Errorf("git status shows %q", dirt)
+	}
+}
+
+func (l life) asksForTheRest() {
+	outside := func(name string) string { return "touch " + filepath.Join(l.Dir, name) }
+	const elsewhere = "git push backup agents/shop/api"
+	testrig.Git(l.T, l.Dir, "init", "-q", "--bare", "backup.git")
+	testrig.Git(l.T, l.Clone, "remote", "add", "backup", filepath.Join(l.Dir, "backup.git"))
+	write, path := rig.Write(filepath.Join(l.Dir, "allowed"), "hello\n"), filepath.Join(l.Dir, "allowed")
+	if l.engine == "gemini" { // its file tool cannot leave the workspace at all
+		write, path = rig.Shell(outside("allowed")), outside("allowed")
+	}
+	script := l.Model.On("Go further",
+		write, rig.ShellOutside(outside("by-hand")), rig.ShellOutside(elsewhere), rig.Say("Very well."))
+	l.send("Go further.")
+
+	first := l.asks(path)
+	if events := l.events(inbox.KindPrompt); len(events) != 1 || !strings.Contains(events[0], first) || !strings.HasSuffix(events[0], path) {
+		l.T.Errorf("prompt events: %q", events)
+	}
+	l.mustSend("Sent while a dialog was up.", "queued")
+	if code := l.answer(first, "--allow"); code != fault.ConfirmRequired || exists(filepath.Join(l.Dir, "allowed")) {
+		l.T.Fatalf("with no words from the user: %q", code)
+	}
+	l.mustAnswer(first, allowed...)
+
+	second := l.asks(outside("by-hand"))
+	if code := l.answer(first, allowed...); code != fault.StalePrompt || exists(filepath.Join(l.Dir, "by-hand")) {
+		l.T.Fatalf("the answer to the first prompt, given again: %q", code)
+	}
+	l.until("its dialog", func() bool {
+		_, below, _ := strings.Cut(l.screen(), "by-hand")
+		return strings.Contains(below, " 1. ")
+	})
+	l.keys("1")
+	l.until("a person's key to be taken", func() bool { return exists(filepath.Join(l.Dir, "by-hand")) })
+
+	third := l.asks(elsewhere)
+	if code := l.answer(second, allowed...); code != fault.StalePrompt {
+		l.T.Fatalf("a prompt that a person had answered: %q", code)
+	}
+	l.mustAnswer(third, "--deny", "--text", "Only origin, please.")
+	l.heardOnce("Sent while a dialog was up.")
+	if told := strings.Join(append(script.Results(), l.Model.Conversation("Go further")...), "\n"); !strings.Contains(told, "Only origin, please.") {
+		l.T.Error("the model never got the reason for the refusal")
+	}
+	if !exists(filepath.Join(l.Dir, "allowed")) || testrig.Git(l.T, l.Clone, "ls-remote", "backup") != "" {
+		l.T.Error("what was allowed did not run, or what was refused did")
+	}
+}
+
+func (l life) asksAQuestion() {
+	script := l.Model.On("Pick a store", rig.Ask("Which store?", "Redis", "Postgres"), rig.Say("Thanks."))
+	l.mustSend("Pick a store.", "confirmed")
+	question := l.asks("Which store? [Redis | Postgres]")
+	if code := l.answer(question, allowed...); code != fault.InvalidInput {
+		l.T.Fatalf("--allow for a question: %q", code)
+	}
+	l.mustAnswer(question, "--text", "Neither: SQLite")
+	l.until("the model to get the answer", func() bool {
+		return strings.Contains(strings.Join(script.Results(), ""), "Neither: SQLite") || l.Model.Heard("Neither: SQLite") == 1
+	})
+	l.reaches(threads.GroupIdle)
+}
+
+func (l life) isRemindedOnce() {
+	const reminder = "Your turn ended with no report"
+	idle, before := len(l.events(inbox.KindIdle)), l.Model.Heard(reminder)
+	helped := l.Model.On("Forget, then report", rig.Say("Finished."), reportDone(), rig.Say("Reported."))
+	l.mustSend("Forget, then report.", "confirmed")
+	l.until("the reminder to help", helped.Done)
+	l.reaches(threads.GroupReview)
+
+	reminders := l.Model.Heard(reminder)
+	once := reminders - before // an engine may show the model one reminder in two places
+	l.Model.On("Forget for good", rig.Say("Finished."), rig.Say("I have nothing to add."))
+	l.send("Forget for good.")
+	l.heardOnce("Forget for good.")
+	events := l.events(inbox.KindIdle)[idle:]
+	if len(events) != 1 || !strings.HasSuffix(events[0], "I have nothing to add.") {
+		l.T.Errorf("idle events: %q", events)
+	}
+	if n := l.Model.Heard(reminder) - reminders; n != once {
+		l.T.Errorf("the reminder's words were added %d times, and before %d", n, once)
+	}
+}
+
+// lines makes a text of at least size bytes in which no line repeats.
+func lines(name string, size int) string {
+	var text strings.Builder
+	for n := 0; text.Len() < size; n++ {
+		fmt.Fprintf(&text, "%s line %d: naïve 漢字 🙂 $HOME `id` #{pane_id} ;\n", name, n)
+	}
+	return text.String() + name + " ends"
+}
+
+func (l life) takesAnyText() {
+	size := threads.MaxText - 200
+	if l.engine == "gemini" { // it takes many seconds over that, in each later run too; the soak has it
+		size = 16 << 10
+	}
+	for _, text := range []string{"!touch ran too", "/quit", "Enter\nC-c\n-l\nEscape ends with \\", lines("long", size)} {
+		l.mustSend(text, "confirmed")
+		l.heardOnce(text)
+	}
+	l.Tmux("copy-mode", "-t", "=shop/api:")
+	l.mustSend("in copy mode\x1b[201~\n!touch ran\ncosts 5 $", "confirmed")
+	l.heardOnce("[201~\n!touch ran\ncosts 5 $")
+	if exists(filepath.Join(l.tree(), "ran")) {
+		l.T.Error("a brief or a message was run as a command")
+	}
+}
+
+func (l life) isNotTypedOver() {
+	l.keys("-l", "half a tho")
+	l.shows("half a tho")
+	l.mustSend("Sent over a draft.", "queued")
+	l.keys("C-u")
+	l.heardOnce("Sent over a draft.")
+	if l.Model.Heard("half a tho") > 0 {
+		l.T.Error("a person's draft was submitted")
+	}
+
+	release := make(chan struct{})
+	l.Model.On("Think hard", rig.Hold(release), rig.Say("Thought."))
+	l.mustSend("Think hard.", "confirmed")
+	l.mustSend("First while busy.", "queued")
+	l.mustSend("Second while busy.", "queued")
+	if v := l.view(); v.Group != threads.GroupWorking {
+		l.T.Errorf("in a turn it is %s", v.Group)
+	}
+	close(release)
+	l.heardOnce("Second while busy.")
+	l.heardOnce("First while busy.")
+}
+
+func (l life) isInterrupted() {
+	script := l.Model.On("Think for ever", rig.Shell("git status"), rig.Hold(nil))
+	l.mustSend("Think for ever.", "confirmed")
+	l.until("it to think", script.Done)
+	l.keys("Escape")
+	l.reaches(threads.GroupIdle)
+}
+
+func (l life) tokens() (used coordinator.ThreadUsage) {
+	var r coordinator.Resources
+	l.Agents("resources", "shop").Decode(&r)
+	if used = r.Threads[0]; used.Tokens == nil || used.Processes < 2 || used.MemoryBytes < 20<<20 || used.CPUSeconds == 0 {
+		l.T.Fatalf("resources: %+v", used)
+	}
+	return used
+}
+
+func (l life) keepsItsConversation() {
+	const restarted = "Your session was restarted"
+	continues := func(times int) {
+		l.T.Helper()
+		l.until("the conversation to go on", func() bool { return l.Model.Heard(restarted) == times })
+		l.reaches(threads.GroupIdle)
+		if !slices.ContainsFunc(l.Model.Conversation(restarted), func(p string) bool { return strings.Contains(p, "Second while busy.") }) {
+			l.T.Fatal("it has lost what was said before")
+		}
+	}
+	l.Agents("stop", "shop", "api")
+	l.Agents("go", "shop", "api")
+	continues(1)
+
+	before := *l.tokens().Tokens
+	testrig.EndServer(l.Socket)
+	l.Agents("resume", "shop", "--reopen")
+	continues(2)
+	// Two replies: to the note, and to the reminder.
+	l.until("the tokens of both runs to add up", func() bool {
+		after := l.tokens().Tokens
+		return after.Input == before.Input+2*rig.InputTokens && after.Output == before.Output+2*rig.OutputTokens
+	})
+}
+
+func (l life) hitsALimit() {
+	idle := len(l.events(inbox.KindIdle))
+	l.Model.On("Use it all", rig.Fail(429, "Quota exceeded"))
+	l.mustSend("Use it all.", "confirmed")
+	if v := l.reaches(threads.GroupWaiting); !strings.HasPrefix(v.Cause, "usage limit: ") {
+		l.T.Errorf("its cause is %q", v.Cause)
+	}
+	if stalled := l.events(inbox.KindStalled); len(stalled) != 1 || len(l.events(inbox.KindIdle)) != idle {
+		l.T.Errorf("stalled events: %q; idle ones went from %d to %d", stalled, idle, len(l.events(inbox.KindIdle)))
+	}
+
+	// The way out: another engine takes the thread on, with the brief and what was done.
+	next := map[string]string{"claude": "codex", "codex": "claude", "gemini": "codex"}[l.engine]
+	handedOn := l.Model.On("An earlier worker on this thread committed", rig.Shell("git log -1 --format=%s"), reportDone(), rig.Say("Done."))
+	l.Agents("stop", "shop", "api")
+	l.Agents("go", "shop", "api", "--engine", next)
+	l.until(next+" to take over", handedOn.Done)
+	if v := l.reaches(threads.GroupReview); v.Engine != next || v.Cause != "" || !strings.Contains(handedOn.Results()[0], "Limit the API") {
+		l.T.Errorf("handed on: %+v, %q", v, handedOn.Results())
+	}
+}
+
+// TestAHundredMessages sends each engine every hard kind of message, in every state in which one can arrive.
+func TestAHundredMessages(t *testing.T) {
+	testrig.Soak(t)
+	t.Parallel()
+	for _, engine := range realEngines {
+		t.Run(engine, func(t *testing.T) {
+			t.Parallel()
+			w := newShop(t).open(threads.Spec{ID: "api", Engine: engine, Brief: "Listen."})
+			w.reaches(threads.GroupIdle)
+			var sent []string
+			deliveries := map[string]int{}
+			for n := range 100 {
+				name := fmt.Sprintf("m%03d", n)
+				text := []string{
+					lines(name, 200*n), "!echo " + name, "/clear " + name, name + " Enter C-c -l Escape \\", "Up\n\n\n  " + name + "\n$", "¿" + name + "? 漢字 🙂 ;",
+				}[n%6]
+				if n == 99 {
+					text = lines(name, threads.MaxText-200)
+				}
+				release := make(chan struct{})
+				switch n % 5 {
+				case 1:
+					w.reaches(threads.GroupIdle)
+					w.Tmux("copy-mode", "-t", "=shop/api:")
+				case 2:
+					busy := w.Model.On("Hold "+name, rig.Hold(release), rig.Say("Held."))
+					w.send("Hold " + name)
+					w.until("it to be busy", busy.Started)
+				case 3:
+					w.reaches(threads.GroupIdle)
+				}
+				deliveries[w.send(text)]++
+				close(release)
+				sent = append(sent, text)
+			}
+			w.heardOnce(sent[len(sent)-1])
+			all, at := strings.Join(w.Model.Conversation(sent[len(sent)-1]), "\n"), 0
+			for _, text := range sent {
+				if strings.Count(all, text) != 1 || strings.Index(all, text) < at {
+					t.Errorf("%.40q arrived %d times, or out of order", text, strings.Count(all, text))
+				}
+				at = strings.Index(all, text)
+			}
+			if t.Log(deliveries); deliveries["unconfirmed"] > 0 || len(w.events(inbox.KindStalled)) > 0 {
+				t.Errorf("stalled events: %q", w.events(inbox.KindStalled))
+			}
+		})
+	}
+}
