@@ -47,8 +47,9 @@ func (t Thread) WriteGemini() (string, error) {
 	for _, push := range t.pushes() {
 		rules = append(rules, geminiRule{Tool: geminiShell, CommandRegex: regexp.QuoteMeta(push) + `"`}.allow())
 	}
+	ownRules := `"file_path":"[^"]*(\.gemini|` + regexp.QuoteMeta(t.Folder) + `)/`
 	for _, tool := range []string{"write_file", "replace"} { // Gemini keeps these inside the workspace
-		rules = append(rules, geminiRule{Tool: tool}.allow(), geminiRule{Tool: tool, ArgsPattern: `"file_path":"[^"]*\.gemini/`}.ask())
+		rules = append(rules, geminiRule{Tool: tool}.allow(), geminiRule{Tool: tool, ArgsPattern: ownRules}.ask())
 	}
 	path := filepath.Join(t.Folder, "policy.toml")
 	if err := atomicfile.Write(path, []byte(geminiPolicy(rules)), 0o600); err != nil {

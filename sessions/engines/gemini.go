@@ -36,8 +36,9 @@ func launchGemini(s Start) (Launch, error) {
 		l.Env = []string{"GEMINI_CLI_HOME=" + mirror}
 	}
 	// Unlike the others, it does not extend a repository's trust to its worktrees.
-	if _, known := s.geminiTrusts(home, s.Dir); !known && !s.Lead {
-		if trusted, _ := s.geminiTrusts(home, s.Clone); trusted {
+	trusted, known := s.geminiTrusts(home, s.Dir)
+	if !known {
+		if trusted, _ = s.geminiTrusts(home, s.Clone); trusted {
 			l.Env = append(l.Env, "GEMINI_CLI_TRUST_WORKSPACE=true")
 		}
 	}
@@ -47,9 +48,13 @@ func launchGemini(s Start) (Launch, error) {
 	if strings.Contains(s.Prompt, s.Folder.Brief()) { // or its file tool could not read that
 		l.Argv = append(l.Argv, "--include-directories", string(s.Folder))
 	}
-	if s.Conversation != "" { // a prompt given beside this would go out without the history
+	_, notLoggedIn := os.Stat(filepath.Join(home, ".gemini", "settings.json"))
+	switch {
+	case s.Conversation != "": // a prompt given beside this would go out without the history
 		l.Argv, l.Later = append(l.Argv, "--resume", s.Conversation), s.Prompt
-	} else if s.Prompt != "" {
+	case !trusted && notLoggedIn == nil: // it would start work behind its trust dialog, with no hooks and so no guard
+		l.Later = s.Prompt
+	case s.Prompt != "":
 		l.Argv = append(l.Argv, "--prompt-interactive="+s.Prompt)
 	}
 	return l, nil

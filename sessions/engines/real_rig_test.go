@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"agents/coordinator"
 	"agents/inbox"
@@ -179,4 +180,30 @@ var allowed = []string{"--allow", "--confirm", "yes, let it"}
 
 func reportDone() enginerig.Step {
 	return enginerig.Shell(`agents report --status done --text "It works."`)
+}
+
+// approveByHand is a person who presses 1 at the dialog for a command, and again if it did not take.
+// Claude Code drops keys that come just as a dialog opens.
+func (s *shop) approveByHand(session, command string, taken func() bool) {
+	s.T.Helper()
+	var screen string
+	var due time.Time
+	if !testrig.Await(func() bool {
+		screen = s.Tmux("capture-pane", "-p", "-t", "="+session+":")
+		at := strings.LastIndex(screen, command)
+		switch {
+		case taken():
+			return true
+		case at < 0 || !strings.Contains(screen[at:], " 1. "):
+			due = time.Time{}
+		case due.IsZero():
+			due = time.Now().Add(500 * time.Millisecond)
+		case time.Now().After(due):
+			s.Tmux("send-keys", "-t", "="+session+":", "1")
+			due = time.Now().Add(10 * time.Second)
+		}
+		return false
+	}) {
+		s.T.Fatalf("could not approve %s\n%s", command, screen)
+	}
 }

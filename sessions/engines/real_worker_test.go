@@ -95,12 +95,7 @@ func (l life) asksForTheRest() {
 	if code := l.answer(first, allowed...); code != fault.StalePrompt || exists(filepath.Join(l.Dir, "by-hand")) {
 		l.T.Fatalf("the answer to the first prompt, given again: %q", code)
 	}
-	l.until("its dialog", func() bool {
-		_, below, _ := strings.Cut(l.screen(), "by-hand")
-		return strings.Contains(below, " 1. ")
-	})
-	l.keys("1")
-	l.until("a person's key to be taken", func() bool { return exists(filepath.Join(l.Dir, "by-hand")) })
+	l.approveByHand("shop/api", "by-hand", func() bool { return exists(filepath.Join(l.Dir, "by-hand")) })
 
 	third := l.asks(elsewhere)
 	if code := l.answer(second, allowed...); code != fault.StalePrompt {

@@ -84,11 +84,12 @@ func (w *Watcher) answerByKey(ctx context.Context, p *prompt, v engines.Verdict)
 	shows := func(l *look) bool {
 		return l.Dialog != nil && (p.Via == "" && p.isDialog(l.Dialog) || p.Via != "" && l.Dialog.Shows(p.Request))
 	}
-	patience := time.Duration(0)
 	if !p.shown {
-		patience = time.Until(p.opened.Add(dialogGrace))
+		if _, p.shown = w.await(ctx, time.Until(p.opened.Add(dialogGrace)), func(l *look) bool { return shows(l) || !w.isOpen(p) }); p.shown {
+			time.Sleep(keyGap) // a dialog may drop a key that comes as it opens, and a second could reach the next
+		}
 	}
-	l, _ := w.await(ctx, patience, func(l *look) bool { return shows(l) || !w.isOpen(p) })
+	l, _ := w.await(ctx, 0, shows)
 	switch {
 	case !w.isOpen(p), l.Box, !shows(l) && p.shown:
 		w.closeOne(p)
@@ -141,7 +142,7 @@ func (w *Watcher) typeAnswer(ctx context.Context, p *prompt, d *engines.Dialog, 
 	}
 	var pressed time.Time
 	_, gone := w.await(ctx, enginePatience, func(l *look) bool {
-		if typing(l) && l.screen != before.screen && time.Since(before.when) > pasteGap && time.Since(pressed) > 4*enterAgainAfter {
+		if typing(l) && l.screen != before.screen && time.Since(before.when) > keyGap && time.Since(pressed) > 4*enterAgainAfter {
 			_ = w.run.Server.Press(ctx, w.run.Pane, "Enter")
 			pressed = time.Now()
 		}

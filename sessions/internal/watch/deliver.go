@@ -23,8 +23,8 @@ const (
 	settlePatience  = 5 * time.Second  // from the hook that ends a turn to a screen that shows it
 	enginePatience  = 30 * time.Second // for an engine to show a paste, and again to submit it
 	enterAgainAfter = 700 * time.Millisecond
-	// pasteGap keeps Enter apart from a paste where nothing shows that the paste is in.
-	pasteGap = 300 * time.Millisecond
+	// keyGap is the pause before a key where nothing shows that the program is ready for it.
+	keyGap = 300 * time.Millisecond
 )
 
 // post is the state of the messages on their way.
@@ -215,7 +215,7 @@ func (w *Watcher) submit(ctx context.Context, prompt string, ids []string) (why 
 }
 
 func (w *Watcher) submitUnseen(ctx context.Context) (why string) {
-	time.Sleep(pasteGap)
+	time.Sleep(keyGap)
 	if w.driver.Look != nil && w.look(ctx).Dialog != nil || ctx.Err() != nil {
 		return "it was pasted, but then a dialog came up or the program ended"
 	}

@@ -87,6 +87,18 @@ func leave(f threads.Folder, m Message) error {
 	return atomicfile.Write(f.File(outboxDir, queuedName(m.ID)), raw, 0o600)
 }
 
+// leaveFirst puts a run's first prompt ahead of all that waits, in place of one that an earlier run never took.
+func leaveFirst(f threads.Folder, prompt string) error {
+	path, id := f.File(outboxDir, "0-first.json"), NewID("m")
+	if _ = os.Remove(path); prompt == "" {
+		return nil
+	}
+	if err := atomicfile.WriteUnsynced(textFile(f, id), []byte(prompt), 0o600); err != nil {
+		return err
+	}
+	return writeJSON(path, order{ID: id, From: "agents"})
+}
+
 // Send leaves a message and waits for the watcher's first word on it.
 func Send(ctx context.Context, f threads.Folder, m Message) (Outcome, error) {
 	if err := leave(f, m); err != nil {

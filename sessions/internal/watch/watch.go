@@ -4,6 +4,7 @@ package watch
 
 import (
 	"context"
+	"errors"
 	"os"
 	"time"
 
@@ -74,10 +75,7 @@ func New(run Run) (*Watcher, error) {
 	if !run.Continues && w.conversation.begin(run.Engine) {
 		err = w.conversation.save(run.Folder)
 	}
-	if run.Later != "" && err == nil {
-		err = leave(run.Folder, Message{ID: NewID("m"), From: "agents", Text: run.Later})
-	}
-	return w, err
+	return w, errors.Join(err, leaveFirst(run.Folder, run.Later))
 }
 
 // Watch runs until ctx ends, which is when the engine has. It reports whether any hook spoke.

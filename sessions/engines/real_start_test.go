@@ -1,0 +1,109 @@
+package engines_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"agents/coordinator"
+	"agents/inbox"
+	rig "agents/internal/enginerig"
+	"agents/internal/fault"
+	"agents/internal/testrig"
+	"agents/threads"
+)
+
+// TestATrustDialogIsLeftToAPerson also gives each engine settings of the project's own, and an expired login.
+func TestATrustDialogIsLeftToAPerson(t *testing.T) {
+	t.Parallel()
+	for _, engine := range realEngines {
+		t.Run(engine, func(t *testing.T) {
+			t.Parallel()
+			s := newShop(t)
+			s.Distrust()
+			const theirs = "{\"ui\": {\"hideTips\": true}}\n"
+			s.commit(".gemini/settings.json", theirs)
+			s.World.Env = append(s.World.Env, "CLAUDE_CODE_MAX_RETRIES=0")
+			testrig.Write(t, filepath.Join(s.World.Home, ".claude", "settings.json"), `{"disableAllHooks": true}`)
+			first := s.Model.On("Wait for trust", rig.Fail(401, "Your token has expired"))
+			w := s.open(threads.Spec{ID: "api", Engine: engine, Brief: "Wait for trust."})
+
+			prompt := w.reaches(threads.GroupWaiting).Prompt
+			if prompt == nil || !strings.Contains(strings.ToLower(prompt.Summary), "trust") || len(w.events(inbox.KindPrompt)) != 1 {
+				t.Fatalf("its prompt is %+v", prompt)
+			}
+			if code := w.answer(prompt.ID, allowed...); code != fault.WrongState || first.Started() {
+				t.Fatalf("answering for the user: %q", code)
+			}
+			if engine == "claude" {
+				w.keys("Down")
+				w.shows("❯ Yes")
+			}
+			w.keys("Enter")
+
+			w.until("the cause to show", func() bool { return strings.HasPrefix(w.view().Cause, "login: ") })
+			w.mustSend("You are logged in again.", "confirmed")
+			if v := w.reaches(threads.GroupIdle); v.Cause != "" {
+				t.Errorf("its cause is still %q", v.Cause)
+			}
+			if kept, _ := os.ReadFile(filepath.Join(w.tree(), ".gemini", "settings.json")); string(kept) != theirs {
+				t.Errorf("the project's settings became %s", kept)
+			}
+		})
+	}
+}
+
+// TestAnUnattendedWorker also has a brief that is too long for an argument, and then loses its conversation.
+func TestAnUnattendedWorker(t *testing.T) {
+	t.Parallel()
+	for _, engine := range realEngines {
+		t.Run(engine, func(t *testing.T) {
+			t.Parallel()
+			s := newShop(t)
+			s.World.Env = append(s.World.Env, "IS_SANDBOX=1") // or Claude Code refuses to skip permissions as root
+			script := s.Model.On("Your brief is in", rig.Shell(`grep "long ends" "$AGENTS_BRIEF"`), rig.Shell("mkdir made"),
+				rig.Shell("git reset --hard"), reportDone(), rig.Say("Done."))
+			w := s.open(threads.Spec{ID: "api", Engine: engine, Brief: lines("long", 200<<10), Unattended: true})
+			w.until("its job to be done", script.Done)
+			w.reaches(threads.GroupReview)
+			results := script.Results()
+			if !strings.Contains(results[0], "long ends") || !exists(filepath.Join(w.tree(), "made")) || len(w.events(inbox.KindPrompt)) > 0 {
+				t.Errorf("its tools said %q; it asked %q", results, w.events(inbox.KindPrompt))
+			}
+			if !strings.Contains(results[2], "[destructive/") {
+				t.Errorf("the guard let a hard reset through: %q", results[2])
+			}
+
+			s.Agents("stop", "shop", "api")
+			for _, dir := range []string{".claude/projects", ".codex/sessions", ".gemini/tmp"} {
+				testrig.Must(t, os.RemoveAll(filepath.Join(s.World.Home, dir)))
+			}
+			anew := s.Model.On("Your brief is in", reportDone(), rig.Say("Done."))
+			s.Agents("go", "shop", "api")
+			w.until("a new conversation", anew.Done)
+		})
+	}
+}
+
+func TestDoctorNamesTheTestedVersions(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	old := filepath.Join(s.Dir, "old-claude")
+	testrig.Must(t, os.WriteFile(old, []byte("#!/bin/sh\necho '1.0.3 (Claude Code)'\n"), 0o755))
+	testrig.Write(t, filepath.Join(s.State, "config.toml"), "[engines.old]\nkind = 'claude'\ncommand = ['"+old+"']\n")
+	var out struct{ Checks []coordinator.Check }
+	s.Try("", "doctor").Decode(&out)
+	checks := map[string]coordinator.Check{}
+	for _, check := range out.Checks {
+		checks[check.Name] = check
+	}
+	for _, engine := range realEngines { // so this fails when the pins move and the drivers do not
+		if check := checks["engine "+engine]; !check.OK || !strings.HasSuffix(check.Detail, "the tested version") {
+			t.Errorf("%+v", check)
+		}
+	}
+	if check := checks["engine old"]; check.OK || !strings.Contains(check.Detail, "1.0.3") || check.Fix == "" {
+		t.Errorf("%+v", check)
+	}
+}
