@@ -29,8 +29,7 @@ func TestEachEventComesOutOnce(t *testing.T) {
 	t.Parallel()
 	w := testrig.NewWorld(t)
 	idleThreads(w, "shop", 1)
-	worker := *w
-	worker.Env = append(slices.Clone(w.Env), "AGENTS_PROJECT=shop", "AGENTS_THREAD=t0")
+	worker := w.With("AGENTS_PROJECT=shop", "AGENTS_THREAD=t0")
 	run := func(w *testrig.World, args ...string) string {
 		out := w.Try("", args...)
 		if out.Exit != 0 {
@@ -43,7 +42,7 @@ func TestEachEventComesOutOnce(t *testing.T) {
 	for p := range 20 {
 		putting.Go(func() {
 			for i := range 10 { // half through the store, half through a mailbox
-				run([]*testrig.World{w, &worker}[p%2], "inbox", "put", "shop", "--kind", "note", "--text", fmt.Sprint(p, "/", i))
+				run([]*testrig.World{w, worker}[p%2], "inbox", "put", "shop", "--kind", "note", "--text", fmt.Sprint(p, "/", i))
 			}
 		})
 	}

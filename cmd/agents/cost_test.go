@@ -54,9 +54,7 @@ func countChildren(w *testrig.World, args ...string) int {
 	}
 	// First on a PATH that still has the usual folders, so that `tick` has no reason to look elsewhere.
 	path := w.Env[slices.IndexFunc(w.Env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") })]
-	counted := *w
-	counted.Env = append(slices.Clone(w.Env), "PATH="+dir+":"+strings.TrimPrefix(path, "PATH="))
-	counted.Agents(args...)
+	w.With("PATH=" + dir + ":" + strings.TrimPrefix(path, "PATH=")).Agents(args...)
 	calls, _ := os.ReadFile(filepath.Join(dir, "calls"))
 	return len(calls)
 }

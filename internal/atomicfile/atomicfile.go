@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"agents/internal/crash"
 )
 
 // Write replaces path by rename, once the data is on disk. It makes missing folders, private to the user.
@@ -30,7 +32,9 @@ func write(path string, data []byte, perm fs.FileMode, sync bool) error {
 		err = f.Sync()
 	}
 	if err = errors.Join(err, f.Chmod(perm), f.Close()); err == nil {
+		crash.Point()
 		err = os.Rename(f.Name(), path)
+		crash.Point()
 	}
 	if err != nil {
 		_ = os.Remove(f.Name())

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"agents/internal/crash"
 	"agents/internal/fault"
 )
 
@@ -65,6 +66,7 @@ func (r Repo) Pipe(ctx context.Context, stdin io.Reader, args ...string) (string
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // git removes its lock files on this one
 	cmd.WaitDelay = 2 * time.Second                                          // a hook's background child may hold the pipes
 	err := cmd.Run()
+	crash.Point()
 	var exit *exec.ExitError
 	switch {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):

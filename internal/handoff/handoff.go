@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"agents/internal/crash"
 )
 
 const patience = time.Minute
@@ -86,5 +88,6 @@ func Receive[T any](path string, accept func(T) error) error {
 	if err := accept(value); err != nil {
 		return err
 	}
+	defer crash.Point()
 	return os.Remove(path)
 }

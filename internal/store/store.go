@@ -13,6 +13,7 @@ import (
 	_ "github.com/mattn/go-sqlite3" // the driver
 	"golang.org/x/sys/unix"
 
+	"agents/internal/crash"
 	"agents/internal/fault"
 	"agents/internal/lock"
 )
@@ -111,6 +112,8 @@ func (db *DB) Write(ctx context.Context, change func(tx Querier) error) error {
 	if err := change(tx); err != nil {
 		return db.Explain(err)
 	}
+	crash.Point()
+	defer crash.Point()
 	return db.Explain(tx.Commit())
 }
 

@@ -18,27 +18,35 @@ func Root() string {
 }
 
 // Binary returns the path of the real agents program, built from this tree.
-func Binary(t testing.TB) string {
+func Binary(t testing.TB) string { return plain.path(t) }
+
+// CrashableBinary is Binary with the points of package crash.
+func CrashableBinary(t testing.TB) string { return crashable.path(t) }
+
+var plain, crashable = program{dir: "test"}, program{dir: "crashable", tags: "crashpoints"}
+
+type program struct {
+	dir, tags string
+	building  sync.Once
+	err       error
+}
+
+func (p *program) path(t testing.TB) string {
 	t.Helper()
-	path := filepath.Join(Root(), "bin", "test", "agents")
-	building.Do(func() {
+	path := filepath.Join(Root(), "bin", p.dir, "agents")
+	p.building.Do(func() {
 		// Packages are tested side by side. The first links it, and the rest find it up to date.
 		release, err := lock.Take(t.Context(), path+".lock")
-		if errBuild = err; err != nil {
+		if p.err = err; err != nil {
 			return
 		}
 		defer release()
-		cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, "./cmd/agents")
+		cmd := exec.Command("go", "build", "-buildvcs=false", "-tags", p.tags, "-o", path, "./cmd/agents")
 		cmd.Dir = Root()
 		if out, err := cmd.CombinedOutput(); err != nil {
-			errBuild = fmt.Errorf("build agents: %w\n%s", err, out)
+			p.err = fmt.Errorf("build agents: %w\n%s", err, out)
 		}
 	})
-	Must(t, errBuild)
+	Must(t, p.err)
 	return path
 }
-
-var (
-	building sync.Once
-	errBuild error
-)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -25,14 +26,26 @@ type World struct {
 // NewWorld builds a World that ends with the test.
 func NewWorld(t testing.TB) *World {
 	t.Helper()
-	dir := TempDir(t)
-	w := &World{T: t, Dir: dir, Home: filepath.Join(dir, "home"), State: filepath.Join(dir, "state"), Binary: Binary(t)}
+	return NewWorldIn(t, TempDir(t), Binary(t))
+}
+
+// NewWorldIn is NewWorld in an empty folder, and with a program, of the caller's choice.
+func NewWorldIn(t testing.TB, dir, binary string) *World {
+	t.Helper()
+	w := &World{T: t, Dir: dir, Home: filepath.Join(dir, "home"), State: filepath.Join(dir, "state"), Binary: binary}
 	Must(t, os.Mkdir(w.Home, 0o700))
 	w.Clone = Repo(t, filepath.Join(dir, "shop"))
 	w.Socket = Socket(t)
 	w.Env = append(GitEnv(), "HOME="+w.Home, "AGENTS_HOME="+w.State, "AGENTS_TMUX_SOCKET="+w.Socket,
 		"PATH="+filepath.Dir(w.Binary)+":"+SystemPath(t), "LANG=C.UTF-8", "TERM=xterm-256color", "SHELL=/bin/sh")
 	return w
+}
+
+// With returns the same world for a caller that has these variables too.
+func (w *World) With(env ...string) *World {
+	other := *w
+	other.Env = slices.Concat(w.Env, env)
+	return &other
 }
 
 // Command prepares a program to run in the clone. "agents" is the built binary.

@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"time"
 
+	"agents/internal/crash"
 	"agents/internal/fault"
 	"agents/internal/git"
 )
@@ -93,6 +94,7 @@ func (s Server) Run(ctx context.Context, stdin io.Reader, commands ...[]string) 
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, &stderr
 	cmd.Dir, cmd.Env = "/", clientEnv()
 	cmd.WaitDelay = 2 * time.Second // the server is handed our pipes, and a hung one never closes them
+	defer crash.Point()
 	switch err := cmd.Run(); {
 	case err == nil:
 		return stdout.String(), nil
