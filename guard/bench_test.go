@@ -37,7 +37,7 @@ func BenchmarkHook(b *testing.B) {
 	times := map[string][]float64{}
 	note := func(name string, ms float64) { times[name] = append(times[name], ms) }
 	for b.Loop() {
-		for range 40 {
+		for range 25 {
 			note("rival", run(ordinary, rival, "hook", "--claude-code"))
 			note("version", run("", "agents", "version"))
 			note("ordinary", run(ordinary, hook...))

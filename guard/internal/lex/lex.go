@@ -206,7 +206,7 @@ func until(s string, start int, closer string, escapes, multiline bool) (string,
 // startsValue reports whether a slash here opens a regular expression rather than divides.
 func startsValue(before Tokens) bool {
 	last := before.At(len(before) - 1)
-	return last.Kind == End || last.Kind == Punct && !strings.Contains(")]}<", last.Text) || before.Is(len(before)-1, "return")
+	return last.Kind == End || last.Kind == Punct && !strings.ContainsAny(last.Text, ")]}<") || before.Is(len(before)-1, "return")
 }
 
 func regexLiteral(s string) int {

@@ -109,10 +109,9 @@ func Unified(text, dir string, strip int) []call.Change {
 		case left <= 0 && strings.HasPrefix(line, "--- "):
 			from = diffName(line, strip)
 		case left <= 0 && strings.HasPrefix(line, "+++ "):
-			switch to := diffName(line, strip); {
-			case to == "":
+			if to := diffName(line, strip); to == "" {
 				b.open(call.Change{Op: call.Delete, Path: disk.Join(dir, from), Link: true})
-			default:
+			} else {
 				b.open(call.Change{Op: call.Modify, Path: disk.Join(dir, to)})
 			}
 		case line == "" || line[0] == ' ':

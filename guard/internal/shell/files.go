@@ -49,6 +49,12 @@ func (r *reader) change(c call.Change) {
 	if r.repeating > 0 {
 		r.repeats++
 	}
+	if kept := r.afford(c.Text); len(kept) != len(c.Text) || len(r.call.Changes) > maxEffects {
+		r.err = errTooLong
+		if c.Text = kept; len(r.call.Changes) > maxEffects {
+			return
+		}
+	}
 	r.call.Changes = append(r.call.Changes, c)
 	if c.Op == call.Write {
 		r.written[c.Path] = c.Text

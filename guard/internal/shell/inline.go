@@ -178,7 +178,7 @@ func (p *program) value(i, depth int) (string, int) {
 	var out strings.Builder
 	for start := i; i < min(start+span, len(p.Tokens)); i++ {
 		switch t := p.At(i); {
-		case i > start && t.First && t.Kind != lex.String, t.Kind == lex.Punct && strings.Contains(",;)]}", t.Text):
+		case i > start && t.First && t.Kind != lex.String, t.Kind == lex.Punct && strings.ContainsAny(t.Text, ",;)]}"):
 			return out.String(), i
 		case t.Kind == lex.String:
 			out.WriteString(escapes(p.afford(t.Text)))
@@ -221,9 +221,9 @@ func (p *program) result(i, depth int) string {
 func (p *program) closer(i int) int {
 	depth := 0
 	for limit := i + span; i < min(limit, len(p.Tokens)); i++ {
-		if t := p.At(i); t.Kind == lex.Punct && strings.Contains("([{", t.Text) {
+		if t := p.At(i); t.Kind == lex.Punct && strings.ContainsAny(t.Text, "([{") {
 			depth++
-		} else if t.Kind == lex.Punct && strings.Contains(")]}", t.Text) {
+		} else if t.Kind == lex.Punct && strings.ContainsAny(t.Text, ")]}") {
 			if depth--; depth == 0 {
 				break
 			}

@@ -94,7 +94,7 @@ func (r *reader) run(args []string, s *scope, std stream) string {
 			return printed
 		}
 	case "pwsh", "powershell":
-		if i := slices.IndexFunc(args, func(a string) bool { return len(a) > 1 && strings.HasPrefix("-command", strings.ToLower(a)) }); i >= 0 {
+		if i := slices.IndexFunc(args, func(a string) bool { return argv.In(strings.ToLower(a), "-c -command") }); i >= 0 {
 			r.powershell(r.afford(strings.Join(args[i+1:], " ")), s.child())
 			return call.Unknown
 		}

@@ -62,9 +62,10 @@ func sedEdits(script string) []call.Edit {
 // delimited splits s at the first end that no backslash escapes.
 func delimited(s string, end byte) (inside, rest string) {
 	for i := 0; i < len(s); i++ {
-		if s[i] == '\\' {
+		switch s[i] {
+		case '\\':
 			i++
-		} else if s[i] == end {
+		case end:
 			return s[:i], s[i+1:]
 		}
 	}

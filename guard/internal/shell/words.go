@@ -64,6 +64,10 @@ func (r *reader) words(words []*syntax.Word, s *scope) []string {
 		if word == nil {
 			continue
 		}
+		if len(f.done) > maxEffects {
+			r.err = errTooLong
+			break
+		}
 		for _, parts := range braces(word) {
 			r.parts(&f, parts, s, false)
 			f.end()
@@ -116,11 +120,12 @@ func (r *reader) parts(f *fields, parts []syntax.WordPart, s *scope, quoted bool
 	for i, part := range parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
-			if quoted {
+			switch {
+			case quoted:
 				f.add(unescape(part.Value, "$`\\\""))
-			} else if i == 0 {
+			case i == 0:
 				f.add(unescape(r.tilde(part.Value, s), ""))
-			} else {
+			default:
 				f.add(unescape(part.Value, ""))
 			}
 		case *syntax.SglQuoted:
