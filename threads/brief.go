@@ -94,6 +94,7 @@ func (b Briefing) method() string {
 	fmt.Fprintf(&out, "- For servers, use ports %d to %d (AGENTS_PORT is the first).\n", t.Checkout.Port, t.Checkout.Port+PortsPerThread-1)
 	out.WriteString("- The lead hears only your reports. When the work is committed and tested, run\n" +
 		"  `agents report --status done --text \"what changed, and how you checked it\"`.\n" +
+		"  Keep backticks, `$` and lines that start with `#` out of that text, or a person must approve the command.\n" +
 		"- If you need a decision, report `--status blocked` with the question; if it cannot be done, `--status failed` with the reason. Then end your turn.\n" +
 		"- Add `--remember \"…\"` to a report for anything that later workers should know.\n")
 	return out.String()
