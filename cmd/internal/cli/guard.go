@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"os"
 	"os/signal"
 	"slices"
@@ -50,6 +51,11 @@ func (a *app) withReview(run func(*cobra.Command, *guard.Review, []string) error
 	}
 }
 
+func (a *app) guardHook(ctx context.Context, agent string) {
+	signal.Ignore(syscall.SIGPIPE) // it exits 0 even if the agent has stopped listening
+	guard.Hook(ctx, agent, a.stdin, a.stdout)
+}
+
 func (a *app) guardHookVerb() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "hook --agent AGENT",
@@ -71,8 +77,7 @@ func (a *app) guardHookVerb() *cobra.Command {
 					agent = args[i+1]
 				}
 			}
-			signal.Ignore(syscall.SIGPIPE)
-			guard.Hook(cmd.Context(), agent, a.stdin, a.stdout)
+			a.guardHook(cmd.Context(), agent)
 			return nil
 		},
 	}

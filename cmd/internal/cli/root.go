@@ -38,6 +38,10 @@ func (exitStatus) Error() string { return "already reported" }
 // Main runs one call and returns its exit status.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	if len(args) == 4 && args[0] == "guard" && args[1] == "hook" && args[2] == "--agent" {
+		a.guardHook(context.Background(), args[3]) // before every tool call, so without building the other verbs
+		return 0
+	}
 	root := a.root()
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(context.Background())
