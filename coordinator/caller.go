@@ -12,11 +12,12 @@ import (
 	"agents/coordinator/internal/records"
 	"agents/internal/fault"
 	"agents/internal/proc"
+	"agents/sessions/engines"
 )
 
 // identify describes the caller, in case it is or becomes a lead.
 func identify() records.Lead {
-	me := records.Lead{Session: os.Getenv("CODEX_THREAD_ID"), Pane: os.Getenv("TMUX_PANE")}
+	me := records.Lead{Session: os.Getenv("CODEX_THREAD_ID"), Pane: os.Getenv("TMUX_PANE"), Codex: engines.CallingCodex()}
 	var serverPID int
 	if me.Pane != "" {
 		// TMUX is "socket,pid,session". The pid tells a pane from one with the same id after a restart.

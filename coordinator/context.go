@@ -37,14 +37,6 @@ type Context struct {
 	Suggested []string `json:"-"`
 }
 
-// Wake says what keeps the project moving.
-type Wake struct {
-	// Mode is who wakes the lead: none, until a tick is armed.
-	Mode string `json:"mode"`
-	// Runner is set while the project's runner lives.
-	Runner bool `json:"runner,omitempty"`
-}
-
 // Context gathers it, and consumes nothing.
 func (p *Project) Context(ctx context.Context) (*Context, error) {
 	board, err := p.board(ctx, false)
@@ -55,7 +47,7 @@ func (p *Project) Context(ctx context.Context) (*Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Context{Archived: p.record.Archived, Wake: Wake{Mode: "none", Runner: p.runnerAlive()}}
+	c := &Context{Archived: p.record.Archived, Wake: p.Wake()}
 	for _, s := range board {
 		c.Threads = append(c.Threads, shorten(view(s), s.Report))
 	}
@@ -91,6 +83,7 @@ func shorten(v *View, report *threads.Report) *View {
 		short.Prompt = &threads.Prompt{ID: v.Prompt.ID, Tool: clipJSON(v.Prompt.Tool, 24)}
 	}
 	room := func() int { return budgetPerThread - jsonSize(short) - len(`,"cause":"",`) }
+	short.ConflictsWith = fitNames(v.ConflictsWith, min(80, room()-len(`"conflicts_with":,`)))
 	switch {
 	case v.Prompt != nil:
 		short.Prompt.Summary = clipJSON(v.Prompt.Summary, room())

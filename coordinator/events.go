@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"agents/coordinator/internal/records"
@@ -124,6 +125,7 @@ type Ticked struct {
 	// Events are the unread ones that no tick has shown before.
 	Events  []inbox.Event
 	Receipt *store.Receipt
+	Notes   []string
 }
 
 // Tick reconciles the projects and pokes their runners. It opens nothing.
@@ -143,6 +145,9 @@ func (c *Coordinator) Tick(ctx context.Context, projects []*Project) ([]Ticked, 
 		tick := &ticks[i]
 		tick.Project = p.Slug
 		p.poke()
+		if err := p.tickWake(ctx); err != nil {
+			tick.Notes = []string{fmt.Sprintf("%s: %v", p.Slug, err)}
+		}
 		if news, err := inbox.UnreadAfter(ctx, c.db, string(p.Slug), p.record.Ticked, 1); err != nil {
 			return nil, err
 		} else if len(news) == 0 {
@@ -167,6 +172,8 @@ func (c *Coordinator) Tick(ctx context.Context, projects []*Project) ([]Ticked, 
 func (p *Project) Wait(ctx context.Context, timeout time.Duration, skipProgress bool) ([]inbox.Event, error) {
 	watch := p.Watch()
 	defer watch.Close()
+	watching := monitor{project: p}
+	defer watching.close()
 	waiting := ctx
 	if timeout >= 0 {
 		var cancel func()
@@ -177,6 +184,7 @@ func (p *Project) Wait(ctx context.Context, timeout time.Duration, skipProgress 
 		if _, err := p.reconcile(ctx); err != nil {
 			return nil, err
 		}
+		watching.look(ctx)
 		events, err := inbox.Unread(ctx, p.db, string(p.Slug), batch)
 		due := len(events) > 0
 		if due && skipProgress && err == nil {

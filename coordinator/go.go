@@ -38,6 +38,7 @@ func (p *Project) Go(ctx context.Context, ids []threads.ID, options GoOptions, e
 	if err != nil {
 		return err
 	}
+	emit = p.withWake(ctx, emit)
 	return p.depart(ctx, "go", ids, planner.cfg.PortBase, emit, func(t *threads.Thread) ([]string, error) { return planner.plan(ctx, t) })
 }
 

@@ -23,6 +23,7 @@ type host interface {
 
 	Diff(ctx context.Context, t *threads.Thread, withPatch bool) (worktree.Change, error)
 	Work(ctx context.Context, t *threads.Thread) (sessions.Work, error)
+	Autosave(ctx context.Context, t *threads.Thread) (commit string, err error)
 	Verify(ctx context.Context, t *threads.Thread, limit time.Duration) (log string, err error)
 	Retire(ctx context.Context, t *threads.Thread, skipTeardown bool) (worktree.Removal, error)
 }

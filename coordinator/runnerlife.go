@@ -81,12 +81,18 @@ func (p *Project) Pending(ctx context.Context) (bool, error) {
 	if err := p.refresh(ctx); err != nil || p.record.Archived {
 		return false, err
 	}
+	if p.scheduled() {
+		return true, nil
+	}
 	ts, err := records.Current(ctx, p.db, p.Slug)
-	return slices.ContainsFunc(ts, func(t *threads.Thread) bool { return t.Status == threads.Queued }), err
+	return p.wakeNeedsRunner(ctx, ts) || slices.ContainsFunc(ts, func(t *threads.Thread) bool { return t.Status == threads.Queued }), err
 }
 
 // noticeDeadRunner files one event when work is pending and nothing will do it.
 func (p *Project) noticeDeadRunner(ctx context.Context, board []sighted) error {
+	if p.scheduled() {
+		return p.noticeDeadScheduler(ctx)
+	}
 	waiting := queued(board)
 	if len(waiting) == 0 || p.runnerAlive() {
 		return nil

@@ -38,6 +38,8 @@ type View struct {
 	Ahead    int                 `json:"ahead,omitempty"`
 	PR       string              `json:"pr,omitempty"`
 	Accepted *threads.Acceptance `json:"accepted,omitempty"`
+	// ConflictsWith names the open threads, and the base, that it would conflict with, as of the last tick.
+	ConflictsWith []string `json:"conflicts_with,omitempty"`
 	// Lessons are what `remember --from-thread` would add, in the worker's words.
 	Lessons []string `json:"worker_remembers,omitempty"`
 	// Runs is given by `go`.
@@ -75,6 +77,7 @@ func view(s sighted) *View {
 		Engine: t.Engine, After: t.After, Repo: t.Repo, Branch: t.Branch, Machine: t.Machine,
 		ExitCode: exitCodeOf(t), Prompt: t.Activity.Prompt, Cause: t.Activity.Cause, Ahead: t.Standing.Ahead, Accepted: t.Accepted, Lessons: t.Lessons,
 	}
+	v.ConflictsWith = conflictsWith(t)
 	if v.Name == "" {
 		v.Name = string(t.ID)
 	}

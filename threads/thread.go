@@ -39,6 +39,7 @@ type Thread struct {
 
 	Activity Activity `json:"activity,omitzero"`
 	Standing Standing `json:"standing,omitzero"`
+	Forecast Forecast `json:"forecast,omitzero"`
 	// Lessons are what the worker asked to have remembered.
 	Lessons []string `json:"lessons,omitempty"`
 }

@@ -15,7 +15,6 @@ import (
 	"agents/internal/config"
 	"agents/internal/handoff"
 	"agents/internal/lock"
-	"agents/internal/text"
 	"agents/sessions"
 	"agents/threads"
 )
@@ -70,7 +69,12 @@ func Run(ctx context.Context, state string, slug threads.Slug) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("The runner of %s. It closes by itself when nothing is pending.\n", slug)
+	fmt.Printf("The runner of %s. It closes by itself when nothing is pending or armed.\n", slug)
+	stopWake, err := keepWake(ctx, c, project)
+	if err != nil {
+		return err
+	}
+	defer stopWake()
 	return r.work(ctx, project, die)
 }
 
@@ -98,10 +102,7 @@ func (r *runner) work(ctx context.Context, project *coordinator.Project, die fun
 	watch := project.Watch()
 	defer watch.Close()
 	for {
-		// An error here, such as a full disk, may pass, and giving up would strand the queue.
-		if err := project.OpenReady(ctx, r.env); err != nil && ctx.Err() == nil {
-			fmt.Println(time.Now().Format(time.TimeOnly), text.Printable(err.Error()))
-		}
+		logged(ctx, project.OpenReady(ctx, r.env))
 		if r.leaveIfIdle(ctx, project, die) {
 			return nil
 		}

@@ -16,11 +16,14 @@ type Config struct {
 	PortBase int               `toml:"port_base"`
 	Engines  map[string]Engine `toml:"engines"`
 	Guard    Guard             `toml:"guard"`
+	// Notify is a line of shell, or an argument list, to run when a thread enters one of the groups in NotifyOn.
+	Notify   any      `toml:"notify"`
+	NotifyOn []string `toml:"notify_on"`
 }
 
 // Load reads config.toml. With no file, everything has its default.
 func (h Home) Load() (Config, error) {
-	c := Config{PortBase: 20000}
+	c := Config{PortBase: 20000, NotifyOn: []string{"waiting-on-you"}}
 	if err := ReadTOML(h.ConfigFile(), &c); err != nil {
 		return c, err
 	}
@@ -33,7 +36,7 @@ func (h Home) Load() (Config, error) {
 		return c, fault.New(fault.InvalidInput, "%s: worktree_root %q is relative", h.ConfigFile(), c.WorktreeRoot).
 			WithFix("start it with / or ~/")
 	}
-	return c, nil
+	return c, c.checkNotify(h.ConfigFile())
 }
 
 // ExpandHome resolves a leading "~/".

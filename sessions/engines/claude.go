@@ -34,7 +34,8 @@ func launchClaude(s Start) (Launch, error) {
 	s.addGuard(hooks, "claude-code", hookSeconds, "Write|Edit|MultiEdit|NotebookEdit|Bash", "PreToolUse")
 	ours := claudeSettings{Hooks: hooks, SkipWarning: s.Engine.Unattended}
 	if s.Lead {
-		ours.Permissions = new(allowlist.ClaudeLead().Permissions)
+		ours.Permissions = new(ClaudeLeadSettings(s.Program).Permissions)
+		hooks.addWake(s.Program)
 	}
 	path := s.Folder.File("claude-settings.json")
 	if err := writeJSON(path, merged(settings, ours)); err != nil {

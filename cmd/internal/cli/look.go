@@ -58,7 +58,7 @@ func (l *contextLine) text(p *page) {
 	if l.MoreEvents > 0 {
 		p.linef("and %d more: agents inbox drain %s", l.MoreEvents, l.Project)
 	}
-	p.linef("wake: %s", l.Wake.Mode)
+	p.wake(l.Wake)
 }
 
 func (a *app) overviewVerb() *cobra.Command {

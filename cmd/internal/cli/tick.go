@@ -2,55 +2,159 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agents/coordinator"
+	"agents/internal/config"
+	"agents/sessions/engines"
+	"agents/threads"
 )
 
 func (a *app) tickVerb() *cobra.Command {
-	return &cobra.Command{
-		Use:     "tick [<slug>]",
-		Short:   "Reconcile with tmux and git, and print the events that are new",
-		Example: "  agents tick shop",
-		Args:    cobra.MaximumNArgs(1),
+	var mode, every string
+	var disarm bool
+	cmd := &cobra.Command{
+		Use:   "tick [<slug>]",
+		Short: "Reconcile with tmux and git and print what is new; or say who wakes the lead",
+		Example: `  agents tick shop
+  agents tick shop --arm scheduler --every '@every 2m'
+  agents tick shop --disarm`,
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ticks, err := a.tick(cmd.Context(), args)
+			ctx, arm := cmd.Context(), cmd.Flags().Changed("arm")
+			var schedule *string
+			if cmd.Flags().Changed("every") {
+				schedule = &every
+			}
+			switch {
+			case schedule != nil && !arm:
+				return usage(cmd, "--every goes with --arm scheduler")
+			case arm && len(args) == 0:
+				return usage(cmd, "--arm needs the project's slug")
+			}
+			c, projects, err := a.oneOrAllProjects(ctx, args)
+			switch {
+			case err != nil:
+				return err
+			case arm:
+				result, err := projects[0].Arm(ctx, mode, schedule)
+				return a.printWake(projects[0], result, err)
+			case disarm && len(projects) > 0:
+				return a.disarm(ctx, projects)
+			}
+			ticks, err := c.Tick(ctx, projects)
 			if err != nil {
 				return err
 			}
-			var l eventsLine
-			for _, tick := range ticks {
-				for _, event := range tick.Events {
-					if len(args) == 0 {
-						event.Project = string(tick.Project)
-					}
-					l.Events = append(l.Events, event)
-				}
-				if tick.Receipt != nil {
-					l.Receipt, l.Next = tick.Receipt, append(l.Next, "agents context "+string(tick.Project))
-				}
-			}
-			return a.print(&l)
+			return a.print(tickLine(ticks, len(args) == 0))
 		},
 	}
+	cmd.Flags().StringVar(&mode, "arm", "", "who wakes the lead: scheduler (agents does), monitor (it runs agents wait) or passive (nobody)")
+	cmd.Flags().StringVar(&every, "every", "", `the scheduler's schedule: a cron line, or "@every 5m" (the default)`)
+	cmd.Flags().BoolVar(&disarm, "disarm", false, "end the wake")
+	cmd.MarkFlagsMutuallyExclusive("arm", "disarm")
+	_ = cmd.RegisterFlagCompletionFunc("arm", cobra.FixedCompletions([]string{"scheduler", "monitor", "passive"}, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
 }
 
-func (a *app) tick(ctx context.Context, args []string) ([]coordinator.Ticked, error) {
+func (a *app) oneOrAllProjects(ctx context.Context, args []string) (*coordinator.Coordinator, []*coordinator.Project, error) {
 	if len(args) == 1 {
 		p, err := a.openProject(ctx, args[0])
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		return p.Tick(ctx, []*coordinator.Project{p})
+		return p.Coordinator, []*coordinator.Project{p}, nil
 	}
 	c, err := a.open(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	projects, err := c.Projects(ctx)
-	if err != nil {
-		return nil, err
+	return c, projects, err
+}
+
+func tickLine(ticks []coordinator.Ticked, nameProjects bool) *eventsLine {
+	var l eventsLine
+	for _, tick := range ticks {
+		for _, event := range tick.Events {
+			if nameProjects {
+				event.Project = string(tick.Project)
+			}
+			l.Events = append(l.Events, event)
+		}
+		if l.Progress = append(l.Progress, tick.Notes...); tick.Receipt != nil {
+			l.Receipt, l.Next = tick.Receipt, append(l.Next, "agents context "+string(tick.Project))
+		}
 	}
-	return c.Tick(ctx, projects)
+	return &l
+}
+
+func (a *app) disarm(ctx context.Context, projects []*coordinator.Project) error {
+	for _, p := range projects {
+		result, err := p.Disarm(ctx)
+		if err := a.printWake(p, result, err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type wakeLine struct {
+	line
+	Wake coordinator.Wake `json:"wake"`
+}
+
+func (a *app) printWake(p *coordinator.Project, result coordinator.Result, err error) error {
+	if a.project = p.Slug; err != nil {
+		return err
+	}
+	return a.print(&wakeLine{line: a.lineOf(result).line, Wake: p.Wake()})
+}
+
+func (l *wakeLine) text(p *page) { p.wake(l.Wake) }
+
+func (p *page) wake(w coordinator.Wake) {
+	said := strings.TrimSpace(w.Mode + " " + w.Every)
+	if w.By != "" {
+		said += ", by " + string(w.By)
+	}
+	if w.Lacks != "" {
+		said += ", but " + w.Lacks
+	}
+	p.linef("wake: %s", said)
+}
+
+// wakeVerb is Claude Code's wake hook. Status 2 starts a turn of the model, so no failure may end in that.
+func (a *app) wakeVerb() *cobra.Command {
+	const startTurn = exitStatus(2)
+	return &cobra.Command{
+		Use:                engines.WakeVerb,
+		Hidden:             true,
+		DisableFlagParsing: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			call, wakeable := engines.ReadWakeCall(a.stdin)
+			home, err := config.FindHome()
+			if _, isWorker := threads.CurrentWorker(home); isWorker || !wakeable {
+				return nil
+			}
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			var nudge string
+			if err == nil {
+				nudge, err = coordinator.AwaitNudge(ctx, home, call)
+			}
+			switch {
+			case nudge != "":
+				fmt.Fprintln(a.stderr, nudge)
+				return startTurn
+			case err != nil && ctx.Err() == nil:
+				fmt.Fprintln(a.stderr, "agents: the wake hook failed:", err)
+				return exitStatus(1)
+			}
+			return nil
+		},
+	}
 }

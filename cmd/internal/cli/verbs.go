@@ -35,5 +35,6 @@ func (a *app) verbs() []*cobra.Command {
 		a.launchVerb(),
 		a.stateHookVerb(),
 		a.runnerVerb(),
+		a.wakeVerb(),
 	}
 }

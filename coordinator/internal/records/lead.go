@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"agents/internal/proc"
+	"agents/sessions/engines"
 )
 
 // Lead is a caller, by all that could be seen of it.
@@ -15,6 +16,8 @@ type Lead struct {
 	Server string `json:"server,omitempty"`
 	// Process lives as long as it does. It is empty where a sandbox hides it.
 	Process proc.ID `json:"process,omitzero"`
+	// Codex is set for a lead that can be reached through `codex queue`.
+	Codex engines.CodexSession `json:"codex,omitzero"`
 }
 
 // Is compares by the best sign that both have.

@@ -53,6 +53,7 @@ type Project struct {
 	// Detached is the run of the lead that `init --detach` opened.
 	Detached *threads.Thread `json:"detached,omitempty"`
 
+	Wake Wake `json:"wake,omitzero"`
 	// Runner is the runner that was started last.
 	Runner *threads.Run `json:"runner,omitempty"`
 	// ToolDirs are where git and tmux were, for a timer whose PATH lacks them.

@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"fmt"
+	"html"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"agents/internal/build"
+	"agents/internal/config"
+	"agents/internal/fault"
+	"agents/internal/shellwords"
+)
+
+// timers write, for `setup --print`, the entry that has a system's timer run a command every five minutes.
+func timers() map[string]func(command []string) string {
+	return map[string]func([]string) string{"cron": cronEntry, "systemd": systemdUnits, "launchd": launchdAgent}
+}
+
+// printTimer prints one for `agents tick`, with this shell's state folder: a timer inherits no variable.
+func (a *app) printTimer(write func(command []string) string) error {
+	self, err := build.Self()
+	if err != nil {
+		return err
+	}
+	home, err := config.FindHome()
+	if err != nil {
+		return err
+	}
+	command := []string{"/usr/bin/env", "XDG_STATE_HOME=" + filepath.Dir(home.State), "XDG_CONFIG_HOME=" + filepath.Dir(home.Config), self, "tick"}
+	if os.Getenv("AGENTS_HOME") != "" {
+		command = []string{"/usr/bin/env", "AGENTS_HOME=" + home.State, self, "tick"}
+	}
+	if strings.ContainsAny(strings.Join(command, ""), "\r\n") || strings.Contains(self, "=") {
+		return fault.New(fault.InvalidInput, "a timer cannot run %q with the state folder %q", self, home.State).
+			WithFix("use paths with no line break, and no = in the program's")
+	}
+	_, err = fmt.Fprint(a.stdout, write(command))
+	return err
+}
+
+// cronEntry escapes each percent sign, which cron takes for a line break. Some crons leave the backslash in,
+// so it stands outside the quotes.
+func cronEntry(command []string) string {
+	return fmt.Sprintf("# Add this line with: crontab -e\n*/5 * * * * %s >/dev/null\n", strings.ReplaceAll(shellwords.Join(command...), "%", `'\%'`))
+}
+
+func systemdUnits(command []string) string {
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "%", "%%", "$", "$$")
+	words := command[0]
+	for _, word := range command[1:] {
+		words += ` "` + escape.Replace(word) + `"`
+	}
+	return `# ~/.config/systemd/user/agents-tick.service
+[Unit]
+Description=Reconcile the projects of agents
+
+[Service]
+Type=oneshot
+ExecStart=` + words + `
+
+# ~/.config/systemd/user/agents-tick.timer
+# Start it with: systemctl --user enable --now agents-tick.timer
+[Unit]
+Description=Run agents tick every five minutes
+
+[Timer]
+OnCalendar=*:0/5
+
+[Install]
+WantedBy=timers.target
+`
+}
+
+func launchdAgent(command []string) string {
+	var words strings.Builder
+	for _, word := range command {
+		words.WriteString("    <string>" + html.EscapeString(word) + "</string>\n")
+	}
+	return `<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
+<!-- Save as ~/Library/LaunchAgents/agents.tick.plist, then run:
+     launchctl bootstrap gui/$(id -u) ~/Library/LaunchAgents/agents.tick.plist -->
+<plist version="1.0">
+<dict>
+  <key>Label</key>
+  <string>agents.tick</string>
+  <key>ProgramArguments</key>
+  <array>
+` + words.String() + `  </array>
+  <key>StartInterval</key>
+  <integer>300</integer>
+</dict>
+</plist>
+`
+}

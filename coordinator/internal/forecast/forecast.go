@@ -1,0 +1,172 @@
+// Package forecast works out what merging open threads would run into, from their commits alone. It merges only
+// heads that have moved and that share a file, all in one call to git.
+package forecast
+
+import (
+	"context"
+	"path"
+	"slices"
+
+	"agents/internal/git"
+	"agents/threads"
+	"agents/threads/worktree"
+)
+
+// Footprint is the files that a thread's own commits change.
+type Footprint struct {
+	Head  string `json:"head"`
+	Ahead int    `json:"ahead"`
+	// Fork is the commit that they are changed from.
+	Fork  string   `json:"fork"`
+	Files []string `json:"files"`
+}
+
+// Conflict is one that was not there at the last forecast. Other is nil for one with the base.
+type Conflict struct {
+	Thread, Other *threads.Thread
+	Files         []string
+}
+
+// Outlook is the forecast for the threads of one repository.
+type Outlook struct {
+	Forecasts  map[threads.ID]*threads.Forecast
+	Footprints map[threads.ID]Footprint
+	New        []Conflict
+}
+
+// Stale reports whether a thread's forecast has to be worked out again, or dropped.
+func Stale(t *threads.Thread) bool {
+	if !t.Unmerged() {
+		return t.Forecast.For != threads.Standing{}
+	}
+	return t.Forecast.For != t.Standing
+}
+
+// Of forecasts the unmerged threads of one clone. known are their footprints as of the last forecast.
+func Of(ctx context.Context, clone string, ts []*threads.Thread, known map[threads.ID]Footprint) (o Outlook, err error) {
+	reader, err := git.NewReader(clone)
+	if err != nil {
+		return o, err
+	}
+	o = Outlook{Forecasts: map[threads.ID]*threads.Forecast{}, Footprints: map[threads.ID]Footprint{}}
+	reach := map[threads.ID]files{}
+	for _, t := range ts {
+		if o.Footprints[t.ID], err = footprint(ctx, reader, t, known[t.ID]); err != nil {
+			return o, err
+		}
+		o.Forecasts[t.ID], reach[t.ID] = &threads.Forecast{For: t.Standing}, filesOf(o.Footprints[t.ID].Files)
+	}
+
+	var trials []Conflict
+	var pairs [][2]string
+	inBase := map[[2]string]files{} // by fork and base
+	for i, t := range ts {
+		own := o.Footprints[t.ID]
+		if span := [2]string{own.Fork, t.Standing.Base}; !Stale(t) {
+			o.Forecasts[t.ID].WithBase = t.Forecast.WithBase
+		} else if span[0] != span[1] {
+			if inBase[span] == nil {
+				changed, err := reader.Changed(ctx, span[0], span[1])
+				if err != nil {
+					return o, err
+				}
+				inBase[span] = filesOf(changed)
+			}
+			if inBase[span].meet(own.Files) {
+				trials, pairs = append(trials, Conflict{Thread: t}), append(pairs, [2]string{t.Standing.Base, own.Head})
+			}
+		}
+		for _, other := range ts[:i] {
+			switch {
+			case other.Checkout.Base != t.Checkout.Base:
+			case !moved(t) && !moved(other):
+				if slices.Contains(t.Forecast.With, other.ID) {
+					o.join(t, other)
+				}
+			case reach[other.ID].meet(own.Files):
+				trials, pairs = append(trials, Conflict{Thread: t, Other: other}), append(pairs, [2]string{other.Standing.Head, own.Head})
+			}
+		}
+	}
+
+	found, err := git.At(clone).Conflicts(ctx, pairs)
+	for i, paths := range found {
+		c := trials[i]
+		if c.Files = paths; c.Other != nil && o.Footprints[c.Thread.ID].Fork != o.Footprints[c.Other.ID].Fork {
+			// The later fork brings the base's own changes, and a conflict with those is not its thread's.
+			c.Files = slices.DeleteFunc(paths, func(file string) bool {
+				return !reach[c.Thread.ID].meet([]string{file}) || !reach[c.Other.ID].meet([]string{file})
+			})
+		}
+		o.note(c)
+	}
+	return o, err
+}
+
+func moved(t *threads.Thread) bool {
+	return t.Forecast.For.Head != t.Standing.Head || t.Forecast.For.Ahead != t.Standing.Ahead
+}
+
+func (o *Outlook) join(a, b *threads.Thread) {
+	for _, pair := range [][2]threads.ID{{a.ID, b.ID}, {b.ID, a.ID}} {
+		f := o.Forecasts[pair[0]]
+		f.With = append(f.With, pair[1])
+		slices.Sort(f.With)
+	}
+}
+
+func (o *Outlook) note(c Conflict) {
+	if len(c.Files) == 0 {
+		return
+	}
+	was := c.Thread.Forecast.WithBase
+	if c.Other == nil {
+		o.Forecasts[c.Thread.ID].WithBase = true
+	} else {
+		was = slices.Contains(c.Thread.Forecast.With, c.Other.ID)
+		o.join(c.Thread, c.Other)
+	}
+	if !was {
+		o.New = append(o.New, c)
+	}
+}
+
+func footprint(ctx context.Context, reader *git.Reader, t *threads.Thread, known Footprint) (f Footprint, err error) {
+	f = Footprint{Head: t.Standing.Head, Ahead: t.Standing.Ahead}
+	if known.Head == f.Head && known.Ahead == f.Ahead {
+		return known, nil
+	}
+	var straight bool
+	if f.Fork, straight = reader.Back(f.Head, f.Ahead); !straight {
+		if f.Fork, err = worktree.Of(t).ForkPoint(ctx, git.At(t.Checkout.Clone), f.Head); err != nil {
+			return f, err
+		}
+	}
+	f.Files, err = reader.Changed(ctx, f.Fork, f.Head)
+	return f, err
+}
+
+// files maps each changed file to true, and each folder above one to false.
+type files map[string]bool
+
+func filesOf(paths []string) files {
+	set := files{}
+	for _, file := range paths {
+		set[file] = true
+		for dir := path.Dir(file); dir != "." && !set[dir]; dir = path.Dir(dir) {
+			set[dir] = false
+		}
+	}
+	return set
+}
+
+// meet reports whether one of the paths is among the files, or is a file on one side and a folder on the other.
+func (set files) meet(paths []string) bool {
+	return slices.ContainsFunc(paths, func(file string) bool {
+		_, met := set[file]
+		for dir := path.Dir(file); dir != "." && !met; dir = path.Dir(dir) {
+			met = set[dir]
+		}
+		return met
+	})
+}

@@ -1,0 +1,126 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"agents/coordinator"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+// retry is how long a nudge that failed waits for its next try.
+const retry = time.Minute
+
+// duty is a loop of the wake's. Each has a goroutine and a Project of its own, so that none holds up a nudge.
+type duty func(ctx context.Context, project *coordinator.Project, changed <-chan struct{})
+
+// keepWake runs the wake until stop is called, which waits for a nudge or a notice that is on its way.
+func keepWake(ctx context.Context, c *coordinator.Coordinator, project *coordinator.Project) (stop func(), err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	stop = func() { cancel(); running.Wait() }
+	var listeners []chan struct{}
+	for _, do := range []duty{nudge, notify, tick} {
+		own, err := c.Project(ctx, project.Slug)
+		if err != nil {
+			stop()
+			return nil, err
+		}
+		changed := make(chan struct{}, 1)
+		listeners = append(listeners, changed)
+		running.Go(func() { do(ctx, own, changed) })
+	}
+	running.Go(func() { relay(ctx, c, project.Slug, listeners) })
+	return stop, nil
+}
+
+// relay takes letters in the moment that they come, also while the main loop is opening a thread, and passes each
+// change on. What that loop's own polling finds, it writes, and that is a change too.
+func relay(ctx context.Context, c *coordinator.Coordinator, slug threads.Slug, listeners []chan struct{}) {
+	project, err := c.Project(ctx, slug)
+	if logged(ctx, err) {
+		return
+	}
+	watch := project.Watch()
+	defer watch.Close()
+	for {
+		logged(ctx, project.TakeIn(ctx))
+		for _, changed := range listeners {
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+		}
+		if watch.Next(ctx, time.Minute) != nil {
+			return
+		}
+	}
+}
+
+// pause returns after a change or a time, and reports false once the runner is leaving.
+func pause(ctx context.Context, changed <-chan struct{}, longest time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-changed:
+	case <-time.After(longest):
+	}
+	return ctx.Err() == nil
+}
+
+func nudge(ctx context.Context, project *coordinator.Project, changed <-chan struct{}) {
+	for going := true; going; {
+		switch held, err := project.Nudge(ctx); {
+		case logged(ctx, err):
+			going = pause(ctx, nil, retry)
+		case held:
+			going = pause(ctx, changed, coordinator.HeldPoll)
+		default:
+			going = pause(ctx, changed, time.Hour)
+		}
+	}
+}
+
+func notify(ctx context.Context, project *coordinator.Project, changed <-chan struct{}) {
+	for pause(ctx, changed, time.Hour) {
+		logged(ctx, project.Notify(ctx))
+	}
+	// The change that leaves the runner nothing to do may be the one to tell of.
+	logged(ctx, project.Notify(context.WithoutCancel(ctx)))
+}
+
+// tick predicts after every change, and saves work on the schedule.
+func tick(ctx context.Context, project *coordinator.Project, changed <-chan struct{}) {
+	var spec string
+	var last, next time.Time
+	for wait := time.Hour; pause(ctx, changed, wait); {
+		schedule, armed := project.Schedule(ctx)
+		if !armed {
+			spec, wait = "", time.Hour
+			continue
+		}
+		logged(ctx, project.Foresee(ctx))
+		now := time.Now().Round(0) // by the wall clock, which goes on while a laptop sleeps
+		if schedule.Spec != spec {
+			spec, next = schedule.Spec, schedule.Next(now)
+		} else if !now.Before(next) {
+			logged(ctx, project.TakeIn(ctx))
+			logged(ctx, project.Autosave(ctx, last))
+			debug.FreeOSMemory()
+			last, next = now, schedule.Next(time.Now().Round(0))
+		}
+		wait = time.Until(next)
+	}
+}
+
+// logged shows an error in the runner's pane, and reports whether there was one. It may pass, as a full disk does,
+// and giving up would strand the project.
+func logged(ctx context.Context, err error) bool {
+	if err != nil && ctx.Err() == nil {
+		fmt.Println(time.Now().Format(time.TimeOnly), text.Printable(err.Error()))
+	}
+	return err != nil
+}

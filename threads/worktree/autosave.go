@@ -1,0 +1,49 @@
+package worktree
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// autosavedFile, in the worktree's git directory, says what the files were like when they were last saved.
+const autosavedFile = "agents-autosaved"
+
+// AutosaveRef holds the latest of a thread's saved states, and its reflog the earlier ones.
+func (w Worktree) AutosaveRef() string { return "refs/agents/autosave/" + w.name() }
+
+// Autosave puts uncommitted work under AutosaveRef, and returns the commit. It returns "" if there is nothing new,
+// which it learns from one call to git. A clean worktree leaves the ref alone: that may be the mistake to undo.
+func (w Worktree) Autosave(ctx context.Context) (commit string, err error) {
+	gitDir, ok := w.gitDir()
+	if !ok {
+		return "", nil
+	}
+	names, err := w.Uncommitted(ctx)
+	if err != nil || len(names) == 0 {
+		return "", err
+	}
+	state := sha256.New()
+	for _, name := range names {
+		fmt.Fprintf(state, "%q\n", name)
+		if info, err := os.Lstat(filepath.Join(w.Path, name)); err == nil {
+			fmt.Fprintln(state, info.Size(), info.Mode(), info.ModTime().UnixNano())
+		}
+	}
+	memo, now := filepath.Join(gitDir, autosavedFile), fmt.Sprintf("%x", state.Sum(nil))
+	if last, _ := os.ReadFile(memo); string(last) == now {
+		return "", nil
+	}
+	snap, err := w.Snapshot(ctx)
+	if err != nil {
+		return "", err
+	}
+	if snap.Commit != "" {
+		if _, err := w.Git().Run(ctx, "update-ref", "--create-reflog", "-m", "autosave", w.AutosaveRef(), snap.Commit); err != nil {
+			return "", err
+		}
+	}
+	return snap.Commit, os.WriteFile(memo, []byte(now), 0o600)
+}
