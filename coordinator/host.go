@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"agents/sessions"
+	"agents/sessions/engines"
 	"agents/threads"
 	"agents/threads/worktree"
 )
@@ -17,6 +18,9 @@ type host interface {
 
 	Open(ctx context.Context, o sessions.Opening) (sessions.Opened, error)
 	Read(ctx context.Context, t *threads.Thread, lines int) (string, error)
+	Screen(ctx context.Context, t *threads.Thread) (string, error)
+	Attach(ctx context.Context, t *threads.Thread) ([]string, error)
+	Tokens(ctx context.Context, t *threads.Thread) (*engines.Tokens, error)
 	Send(ctx context.Context, t *threads.Thread, m sessions.Message) (sessions.Sent, error)
 	Answer(ctx context.Context, t *threads.Thread, a sessions.Answer) error
 	End(ctx context.Context, t *threads.Thread) (notes []string, err error)

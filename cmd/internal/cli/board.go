@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	"agents/inbox"
 	"agents/internal/shellwords"
 	"agents/internal/text"
-	"agents/threads"
 )
 
 // board adds a table of threads, those that most need a person first.
@@ -20,40 +18,17 @@ func (p *page) board(ts []*coordinator.View, withProject bool) {
 		p.linef("no threads")
 		return
 	}
-	groups := threads.Groups()
-	ts = slices.SortedStableFunc(slices.Values(ts), func(a, b *coordinator.View) int {
-		return cmp.Compare(slices.Index(groups, a.Group), slices.Index(groups, b.Group))
-	})
 	p.row("THREAD", "GROUP", "ENGINE", "FOR", "AHEAD", "LATEST")
-	for _, t := range ts {
+	for _, t := range coordinator.ByNeed(ts) {
 		name := string(t.ID)
 		if withProject {
 			name = string(t.Project) + "/" + name
 		}
-		p.row(name, t.Group, cmp.Or(t.Engine, "-"), age(t.Since), t.Ahead, text.Clip(text.OneLine(latest(t)), 60))
+		p.row(name, t.Group, cmp.Or(t.Engine, "-"), age(t.InGroupSince()), t.Ahead, text.Clip(text.OneLine(latest(t)), 60))
 	}
 }
 
-// latest is the one thing most worth knowing about a thread.
-func latest(t *coordinator.View) string {
-	switch {
-	case t.Prompt != nil:
-		return fmt.Sprintf("asks (%s): %s", t.Prompt.Tool, t.Prompt.Summary)
-	case t.Cause != "":
-		return t.Cause
-	case t.Group == threads.GroupExited && t.ExitCode != nil:
-		return fmt.Sprintf("exit code %d", *t.ExitCode)
-	case t.Group == threads.GroupQueued && len(t.After) > 0:
-		return "after " + text.Join(t.After)
-	case t.Report != nil && t.Report.Text != "":
-		return fmt.Sprintf("%s: %s", t.Report.Status, t.Report.Text)
-	case t.Report != nil:
-		return string(t.Report.Status)
-	case t.Name != string(t.ID):
-		return t.Name
-	}
-	return ""
-}
+func latest(t *coordinator.View) string { return t.Latest() }
 
 func age(since time.Time) string {
 	switch d := max(time.Since(since), 0); {

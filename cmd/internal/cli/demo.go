@@ -15,6 +15,7 @@ func (a *app) demoVerb() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
+			a.progress.stop()
 			if !a.asJSON {
 				return demo.Run(ctx, a.stdout)
 			}

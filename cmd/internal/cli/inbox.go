@@ -32,21 +32,21 @@ func (a *app) putVerb() *cobra.Command {
 	var kind string
 	var event inbox.Event
 	cmd := &cobra.Command{
-		Use:     "put <slug> --kind K --text T",
+		Use:     "put [<slug>] --kind K --text T",
 		Short:   "File an event for the lead",
 		Example: `  agents inbox put shop --kind ci --text "The nightly build is red" --key nightly-1225`,
-		Args:    cobra.RangeArgs(1, 2),
+		Args:    cobra.MaximumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if event.Text, args, err = a.readText(cmd, in, args, threads.MaxText, "the event"); err != nil {
 				return err
 			}
-			if event.Kind = inbox.Kind(kind); len(args) != 1 || strings.TrimSpace(event.Text) == "" {
+			if event.Kind = inbox.Kind(kind); len(args) > 1 || strings.TrimSpace(event.Text) == "" {
 				return usage(cmd, "give one slug, and the event's text")
 			}
 			if err := checkEvent(event); err != nil {
 				return err
 			}
-			result, err := a.put(cmd.Context(), args[0], &event)
+			result, err := a.put(cmd, args, &event)
 			if err != nil {
 				return err
 			}
@@ -85,8 +85,9 @@ func checkEvent(e inbox.Event) error {
 	return err
 }
 
-func (a *app) put(ctx context.Context, arg string, event *inbox.Event) (result coordinator.Result, err error) {
-	slug, err := a.parseSlug(arg)
+func (a *app) put(cmd *cobra.Command, args []string, event *inbox.Event) (result coordinator.Result, err error) {
+	ctx := cmd.Context()
+	slug, err := a.slugHere(cmd, args)
 	if err != nil {
 		return result, err
 	}
@@ -98,7 +99,7 @@ func (a *app) put(ctx context.Context, arg string, event *inbox.Event) (result c
 		result.Receipt, err = desk.Put(event)
 		return result, err
 	}
-	p, err := a.openProject(ctx, arg)
+	p, err := a.openProject(ctx, string(slug))
 	if err != nil {
 		return result, err
 	}

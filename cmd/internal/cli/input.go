@@ -43,6 +43,9 @@ func (a *app) readText(cmd *cobra.Command, in textInput, args []string, limit in
 // readFile reads a file that the caller named, or standard input for "-".
 func (a *app) readFile(path string, limit int, what string) (string, error) {
 	if path == "-" {
+		if isTerminal(a.stdin) {
+			a.progress.stop()
+		}
 		return text.Read(a.stdin, limit, what)
 	}
 	content, err := text.ReadFile(path, limit)

@@ -41,6 +41,7 @@ type printable interface {
 
 // print writes one line of JSON, or the same for people, in a single write.
 func (a *app) print(out printable) error {
+	a.progress.stop()
 	l := out.common()
 	l.Outcome, l.Verb = "ok", a.verb
 	if l.Project == "" {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -10,18 +11,22 @@ import (
 	"agents/coordinator"
 	"agents/internal/config"
 	"agents/internal/fault"
+	"agents/internal/text"
 	"agents/threads"
 )
 
 // open opens the store, for the rest of the call.
 func (a *app) open(ctx context.Context) (*coordinator.Coordinator, error) {
+	if a.opened != nil {
+		return a.opened, nil
+	}
 	home, err := config.FindHome()
 	if err != nil {
 		return nil, err
 	}
 	c, err := coordinator.Open(ctx, home)
 	if err == nil {
-		a.closers, a.explain = append(a.closers, c), c.Explain
+		a.opened, a.closers, a.explain = c, append(a.closers, c), c.Explain
 	}
 	return c, err
 }
@@ -53,21 +58,19 @@ type projectRun func(ctx context.Context, p *coordinator.Project, ids []threads.
 // many is for onProject: as many ids as are given.
 const many = -1
 
-// onProject makes cmd take a slug and from least to most thread ids, and run on them.
+// onProject makes cmd take a slug, which may be left out, and from least to most thread ids, and run on them.
 func (a *app) onProject(cmd *cobra.Command, least, most int, run projectRun) *cobra.Command {
-	cmd.Args = cobra.MinimumNArgs(1 + least)
-	if most != many {
-		cmd.Args = cobra.RangeArgs(1+least, 1+most)
+	cmd.Use = strings.Replace(cmd.Use, " <slug>", " [<slug>]", 1)
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) < least {
+			return usage(cmd, "name the thread")
+		} else if most != many && len(args) > 1+most {
+			return usage(cmd, "the argument %q is one too many", text.Clip(args[1+most], 80))
+		}
+		return nil
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if _, err := a.parseSlug(args[0]); err != nil {
-			return err
-		}
-		ids, err := parseIDs(args[1:])
-		if err != nil {
-			return err
-		}
-		p, err := a.openProject(cmd.Context(), args[0])
+		p, ids, err := a.locate(cmd, args, least, most)
 		if err != nil {
 			return err
 		}
@@ -147,6 +150,7 @@ func (t *tally) add(l printable) {
 	if err := t.print(l); err != nil {
 		t.err = err
 	}
+	t.progress.resume(1)
 }
 
 // done takes the error of the call as a whole. Threads that all fared alike exit as one would.

@@ -18,7 +18,7 @@ func (a *app) reportVerb() *cobra.Command {
 	var progress int
 	var report threads.Report
 	cmd := &cobra.Command{
-		Use:     "report [<slug> <id>] --status working|blocked|done|failed [--text T|--file F|-]",
+		Use:     "report [[<slug>] <id>] --status working|blocked|done|failed [--text T|--file F|-]",
 		Short:   "Give a worker's account of its thread",
 		Example: `  agents report --status done --text "Added the limiter; go test ./api/... passes"`,
 		Args:    cobra.MaximumNArgs(3),
@@ -66,6 +66,13 @@ func (a *app) report(cmd *cobra.Command, args []string, report threads.Report) (
 	var id threads.ID
 	switch len(args) {
 	case 0:
+	case 1:
+		if slug, err = a.slugHere(cmd, nil); err != nil {
+			return err
+		}
+		if id, err = threads.ParseID(args[0]); err != nil {
+			return err
+		}
 	case 2:
 		if slug, err = a.parseSlug(args[0]); err != nil {
 			return err
@@ -74,7 +81,7 @@ func (a *app) report(cmd *cobra.Command, args []string, report threads.Report) (
 			return err
 		}
 	default:
-		return usage(cmd, "name both the project and the thread, or neither")
+		return usage(cmd, "name one thread, or none")
 	}
 	desk, err := a.desk(slug, id)
 	switch {
@@ -84,7 +91,7 @@ func (a *app) report(cmd *cobra.Command, args []string, report threads.Report) (
 		receipt, err := desk.Report(cmd.Context(), report)
 		return a.printResult(coordinator.Result{Receipt: receipt}, err)
 	case slug == "":
-		return usage(cmd, "this is not a worker's shell, so name the project and the thread")
+		return usage(cmd, "this is not a worker's shell, so name the thread")
 	}
 	p, err := a.openProject(cmd.Context(), string(slug))
 	if err != nil {

@@ -12,9 +12,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"agents/allowlist"
+	"agents/coordinator"
+	"agents/internal/build"
 	"agents/internal/config"
 	"agents/internal/fault"
-	"agents/internal/text"
 	"agents/threads"
 )
 
@@ -24,10 +25,12 @@ type app struct {
 	stdout, stderr io.Writer
 	asJSON, asText bool
 
-	verb    string       // the one being run, for its output lines
-	project threads.Slug // likewise, once it is known
-	closers []io.Closer
-	explain func(error) error // the store's, once it is open
+	verb     string       // the one being run, for its output lines
+	project  threads.Slug // likewise, once it is known
+	opened   *coordinator.Coordinator
+	progress *progress
+	closers  []io.Closer
+	explain  func(error) error // the store's, once it is open
 }
 
 // exitStatus ends a verb that has already printed what went wrong.
@@ -44,7 +47,12 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	}
 	root := a.root()
 	root.SetArgs(args)
+	addBuiltIns(root)
+	if len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd) {
+		a.addCompletions(root)
+	}
 	cmd, err := root.ExecuteContextC(context.Background())
+	a.progress.stop()
 	for _, closer := range a.closers {
 		_ = closer.Close()
 	}
@@ -63,7 +71,10 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 }
 
 func (a *app) root() *cobra.Command {
+	cobra.EnableCommandSorting = false // the help lists verbs in the order of use
 	root := group("agents", "Split a goal into threads: worker agents, each in its own git worktree and tmux session", a.verbs()...)
+	root.Long, root.Example, root.Version = about, firstSteps, build.Version
+	root.SetFlagErrorFunc(explainFlag)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
@@ -75,6 +86,9 @@ func (a *app) root() *cobra.Command {
 			return err
 		}
 		a.verb = verbName(cmd)
+		if row, known := allowlist.Find(strings.Fields(a.verb)...); known && row.Class != allowlist.Hook && !cmd.Hidden {
+			a.progress = startProgress(a.stderr, a.verb)
+		}
 		return nil
 	}
 	for _, topic := range allowlist.Topics() {
@@ -126,19 +140,8 @@ func group(use, short string, verbs ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   use,
 		Short: short,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return nil
-			}
-			var names []string
-			for _, sub := range cmd.Commands() {
-				if !sub.Hidden {
-					names = append(names, sub.Name())
-				}
-			}
-			return fault.New(fault.Usage, "%s has no verb %q", cmd.CommandPath(), args[0]).WithFix("%s", text.Suggest(args[0], names))
-		},
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Args:  noSuchVerb,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(verbs...)
 	return cmd

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -13,11 +14,16 @@ func (a *app) initVerb() *cobra.Command {
 	var f coordinator.Founding
 	var detach bool
 	cmd := &cobra.Command{
-		Use:     "init <slug> --goal TEXT",
+		Use:     "init [<slug>] --goal TEXT",
 		Short:   "Make a project, with you as its lead",
 		Example: `  agents init shop --goal "Rate-limit the shop" --done-means "The load test passes"`,
-		Args:    cobra.ExactArgs(1),
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if len(args) == 0 {
+				if args = []string{string(coordinator.SlugHere())}; args[0] == "" {
+					return usage(cmd, "name the project: this folder is not in a repository")
+				}
+			}
 			if f.Slug, err = a.parseSlug(args[0]); err != nil {
 				return err
 			}
@@ -69,7 +75,7 @@ func (l *initLine) text(p *page) {
 func (a *app) proposeVerb() *cobra.Command {
 	var replace bool
 	cmd := &cobra.Command{
-		Use:   "propose <slug> [FILE|-]",
+		Use:   "propose [<slug>] [FILE|-]",
 		Short: "Record threads, from JSON or YAML; nothing runs yet",
 		Example: `  agents propose shop <<'EOF'
   - id: api
@@ -77,19 +83,17 @@ func (a *app) proposeVerb() *cobra.Command {
     owns: [api/**]
     test_command: go test ./api/...
   EOF`,
-		Args: cobra.RangeArgs(1, 2),
+		Args: cobra.MaximumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			p, err := a.openProject(cmd.Context(), args[0])
+			args, file := a.cutFile(cmd.Context(), args)
+			p, _, err := a.locate(cmd, args, 0, 0)
 			if err != nil {
 				return err
 			}
-			file := "-"
-			if len(args) == 2 {
-				file = args[1]
-			} else if isTerminal(a.stdin) {
+			if file == "" && isTerminal(a.stdin) {
 				return usage(cmd, "there is no proposal: name its file, or pipe it in")
 			}
-			source, err := a.readFile(file, threads.MaxProposal, "the proposal")
+			source, err := a.readFile(cmp.Or(file, "-"), threads.MaxProposal, "the proposal")
 			if err != nil {
 				return err
 			}

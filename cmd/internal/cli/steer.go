@@ -23,6 +23,9 @@ func (a *app) sendVerb() *cobra.Command {
 	in.addFlags(cmd, "the message")
 	cmd.Flags().BoolVar(&all, "all", false, "send it to every running thread")
 	deliver := a.onProject(cmd, 0, many, func(ctx context.Context, p *coordinator.Project, ids []threads.ID) error {
+		if all == (len(ids) > 0) {
+			return usage(cmd, "name either threads or --all")
+		}
 		lines := tally{app: a}
 		return lines.done(p.Send(ctx, ids, message, func(d coordinator.Delivered) {
 			lines.add(&sendLine{threadLine: a.lineOf(d.Result), Delivery: d.Delivery})
@@ -31,9 +34,6 @@ func (a *app) sendVerb() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if message, args, err = a.readText(cmd, in, args, threads.MaxText, "the message"); err != nil {
 			return err
-		}
-		if len(args) == 0 || all == (len(args) > 1) {
-			return usage(cmd, "name the project, and then either threads or --all")
 		}
 		return deliver(cmd, args)
 	}

@@ -5,10 +5,12 @@ import "github.com/spf13/cobra"
 // verbs are the top-level commands. Each needs a row in the verb table.
 func (a *app) verbs() []*cobra.Command {
 	return []*cobra.Command{
+		a.newVerb(),
 		a.initVerb(),
 		a.proposeVerb(),
 		a.goVerb(),
 		a.resumeVerb(),
+		a.attachVerb(),
 		a.contextVerb(),
 		a.overviewVerb(),
 		a.statusVerb(),

@@ -47,6 +47,8 @@ type Project struct {
 	Unattended  bool      `json:"unattended,omitempty"`
 	Created     time.Time `json:"created"`
 	Archived    bool      `json:"archived,omitempty"`
+	// Default is set where `new` made it, for its repository and branch.
+	Default bool `json:"default,omitempty"`
 
 	Lead    Lead   `json:"lead"`
 	Deposed []Lead `json:"deposed,omitempty"`

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"agents/internal/fault"
+	"agents/internal/text"
+)
+
+const about = `agents splits a goal into threads: worker agents, each in its own git worktree and tmux session.
+It knows their true state, brings you their questions, and lands their branches.
+
+A <slug> names a project. Inside its repository, or one of its worktrees, it may be left out.`
+
+const firstSteps = `  agents new "fix the login bug"   start a worker in this repository
+  agents top                       watch all workers, answer them and land their work
+  agents setup claude              teach a coding agent to lead the workers for you`
+
+// Root returns the whole tree of verbs, for making man pages and completion scripts.
+func Root() *cobra.Command {
+	root := new(app).root()
+	addBuiltIns(root)
+	return root
+}
+
+// addBuiltIns adds cobra's own verbs now, so that they can be given examples and errors like the rest.
+func addBuiltIns(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Use, help.Short, help.Long, help.Example = "help [<verb>]", "Explain a verb", "", "  agents help go"
+	help.Args = func(_ *cobra.Command, args []string) error {
+		if cmd, rest, _ := root.Find(args); cmd.HasSubCommands() {
+			return noSuchVerb(cmd, rest)
+		}
+		return nil
+	}
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Short, completion.Long = "Print a shell's completion script, which knows slugs and ids", ""
+	completion.Args, completion.RunE = noSuchVerb, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	for _, shell := range completion.Commands() {
+		shell.Example = "  " + map[string]string{
+			"bash": "source <(agents completion bash)", "zsh": "source <(agents completion zsh)", "fish": "agents completion fish | source",
+			"powershell": "agents completion powershell | Out-String | Invoke-Expression",
+		}[shell.Name()]
+		shell.Short, shell.Long = "Print the completion script for "+shell.Name(), ""
+	}
+}
+
+// noSuchVerb is the check on the arguments of a command that only holds others.
+func noSuchVerb(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var names []string
+	for _, sub := range cmd.Commands() {
+		if !sub.Hidden {
+			names = append(names, sub.Name())
+		}
+	}
+	// What the same thing is called in other programs.
+	meant := map[string]string{
+		"ls": "overview", "list": "overview", "ps": "overview", "kill": "stop", "start": "go", "run": "new", "add": "new", "create": "new",
+		"merge": "follow", "land": "follow", "rm": "archive", "remove": "archive", "delete": "archive", "watch": "top", "approve": "answer",
+	}[args[0]]
+	if !slices.Contains(names, meant) {
+		meant = args[0]
+	}
+	return fault.New(fault.Usage, "%s has no verb %q", cmd.CommandPath(), args[0]).WithFix("%s", text.Suggest(meant, names))
+}
+
+// explainFlag suggests the nearest flag for one that is unknown.
+func explainFlag(cmd *cobra.Command, err error) error {
+	var unknown *pflag.NotExistError
+	if !errors.As(err, &unknown) {
+		return err
+	}
+	if words := cmd.Flags().Args(); cmd.HasSubCommands() && len(words) > 0 { // the flag is unknown because the verb is
+		return noSuchVerb(cmd, words)
+	}
+	typed := unknown.GetSpecifiedName()
+	if letters := unknown.GetSpecifiedShortnames(); letters != "" { // a long flag with one dash
+		typed, _, _ = strings.Cut(letters, "=")
+	}
+	var names, starting []string
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if names = append(names, f.Name); strings.HasPrefix(f.Name, typed) {
+			starting = append(starting, f.Name)
+		}
+	})
+	if len(starting) > 0 {
+		typed = starting[0]
+	}
+	if near := text.Nearest(typed, names); near != "" && len(typed) > 1 {
+		return fault.New(fault.Usage, "%w", err).WithFix("did you mean --%s? See %s --help", near, cmd.CommandPath())
+	}
+	return err
+}

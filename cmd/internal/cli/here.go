@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agents/coordinator"
+	"agents/internal/fault"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+// locate reads arguments that are a slug and then from least to most thread ids. The slug may be left out where
+// the folder makes it plain. A first argument that could be either is the slug, if there is such a project.
+func (a *app) locate(cmd *cobra.Command, args []string, least, most int) (*coordinator.Project, []threads.ID, error) {
+	ctx := cmd.Context()
+	if len(args) > least {
+		if _, err := threads.ParseSlug(args[0]); err != nil {
+			return nil, nil, err
+		}
+	}
+	if _, err := parseIDs(args); err != nil {
+		return nil, nil, err
+	}
+	c, err := a.open(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	var noSuchProject error
+	if len(args) > least {
+		a.project = threads.Slug(args[0])
+		p, err := c.Project(ctx, a.project)
+		if !fault.Is(err, fault.NoSuchProject) || most != many && len(args) > most {
+			ids, _ := parseIDs(args[1:])
+			return p, ids, err
+		}
+		noSuchProject = err
+	}
+	here, err := c.Here(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	ids, _ := parseIDs(args)
+	if len(ids) > 0 {
+		holders := holding(ctx, here, ids[0])
+		switch _, isSlug := c.Project(ctx, threads.Slug(ids[0])); {
+		case len(holders) > 0:
+			here = holders
+		case noSuchProject != nil:
+			return nil, nil, suggestThread(ctx, noSuchProject, here, ids[0])
+		case isSlug == nil:
+			return nil, nil, usage(cmd, "name a thread of %s", ids[0])
+		}
+	}
+	p, err := a.onlyOne(cmd, here)
+	return p, ids, err
+}
+
+// holding returns those of the projects that have such a thread.
+func holding(ctx context.Context, projects []*coordinator.Project, id threads.ID) []*coordinator.Project {
+	return slices.DeleteFunc(slices.Clone(projects), func(p *coordinator.Project) bool { return !p.Has(ctx, id) })
+}
+
+// suggestThread mends the error for a word that names no project, where it looks more like a thread of this folder.
+func suggestThread(ctx context.Context, err error, here []*coordinator.Project, word threads.ID) error {
+	for _, p := range here {
+		var ids []threads.ID
+		ts, _ := p.Recorded(ctx)
+		for _, t := range ts {
+			ids = append(ids, t.ID)
+		}
+		if near := text.Nearest(word, append(ids, threads.ID(p.Slug))); slices.Contains(ids, near) {
+			return fault.New(fault.NoSuchProject, "there is no project %s, and no such thread here", word).WithFix("did you mean %q?", near)
+		}
+	}
+	return err
+}
+
+func (a *app) onlyOne(cmd *cobra.Command, projects []*coordinator.Project) (*coordinator.Project, error) {
+	a.project = ""
+	switch len(projects) {
+	case 0:
+		return nil, usage(cmd, "name the project: this folder belongs to none")
+	case 1:
+		a.project = projects[0].Slug
+		return projects[0], nil
+	}
+	var slugs []threads.Slug
+	for _, p := range projects {
+		slugs = append(slugs, p.Slug)
+	}
+	return nil, fault.New(fault.Usage, "name the project: it could be any of %d", len(slugs)).
+		WithFix("put one of these after `%s`: %s", cmd.CommandPath(), text.Join(slugs))
+}
+
+// cutFile splits arguments that are a slug, a file or both. One alone is the slug if there is such a project.
+func (a *app) cutFile(ctx context.Context, args []string) (slug []string, file string) {
+	if len(args) == 1 {
+		_, err := a.openProject(ctx, args[0])
+		if _, missing := os.Stat(args[0]); err != nil && (missing == nil || args[0] == "-" || strings.ContainsAny(args[0], "./")) {
+			return nil, args[0]
+		}
+	}
+	if len(args) == 2 {
+		return args[:1], args[1]
+	}
+	return args, ""
+}
+
+// slugHere is for a verb that a worker calls too, which must then not open the store: its slug is left empty.
+func (a *app) slugHere(cmd *cobra.Command, args []string) (threads.Slug, error) {
+	if len(args) > 0 {
+		return a.parseSlug(args[0])
+	}
+	if desk, err := a.desk("", ""); desk != nil || err != nil {
+		return "", err
+	}
+	_, _, err := a.locate(cmd, nil, 0, 0)
+	return a.project, err
+}

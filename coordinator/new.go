@@ -1,0 +1,159 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agents/coordinator/internal/records"
+	"agents/internal/fault"
+	"agents/internal/git"
+	"agents/internal/lock"
+	"agents/internal/store"
+	"agents/internal/text"
+	"agents/sessions/engines"
+	"agents/threads"
+)
+
+// A person starts each thread of a default project by hand, and expects it to start now.
+const defaultParallel = 100
+
+// New proposes one thread and opens it. With no slug it goes into the default project of the caller's repository
+// and branch, which is made if need be. A spec with no id is named after its brief.
+func (c *Coordinator) New(ctx context.Context, slug threads.Slug, spec threads.Spec) (Result, error) {
+	p, notes, err := c.proposeNew(ctx, slug, &spec)
+	if err != nil {
+		return Result{}, err
+	}
+	var result Result
+	err = p.Go(ctx, []threads.ID{spec.ID}, GoOptions{Unattended: spec.Unattended}, func(r Result) { result = r })
+	if err = cmp.Or(err, result.Err); err != nil {
+		cause := fault.From(err)
+		return Result{}, cause.WithFix("%s; the task is kept, so then run: agents go %s %s", cause.Fix, p.Slug, spec.ID)
+	}
+	repo, _ := p.repoOf(spec.Repo)
+	if left, _ := git.At(repo.Path).Fields(ctx, "status", "--porcelain", "-z", "--no-renames"); len(left) > 0 {
+		for i := range left {
+			left[i] = left[i][len("XY "):]
+		}
+		notes = append(notes, fmt.Sprintf("uncommitted changes stay behind, as the thread starts from the last commit of %s: %s",
+			git.ShortRef(repo.Base), text.Clip(text.Join(left), 120)))
+	}
+	result.Notes = append(notes, result.Notes...)
+	result.Next = []string{fmt.Sprintf("agents attach %s %s", p.Slug, spec.ID), "agents top"}
+	return result, nil
+}
+
+// proposeNew completes the spec and records it. What is sure to fail is refused before anything is made.
+func (c *Coordinator) proposeNew(ctx context.Context, slug threads.Slug, spec *threads.Spec) (p *Project, notes []string, err error) {
+	if !strings.ContainsFunc(spec.Brief, isVisible) {
+		return nil, nil, fault.New(fault.InvalidInput, "the task is blank").WithFix(`say what to do: agents new "fix the login bug"`)
+	}
+	named := spec.ID != ""
+	title, _, _ := strings.Cut(strings.TrimSpace(spec.Brief), "\n")
+	spec.ID, spec.Name = cmp.Or(spec.ID, threads.IDFrom(spec.Brief)), text.Clip(text.OneLine(title), 120)
+	if err := spec.Check(); err != nil {
+		return nil, nil, err
+	}
+	release, err := lock.Take(ctx, filepath.Join(c.home.State, "new.lock")) // two calls must not choose one name
+	if err != nil {
+		return nil, nil, err
+	}
+	defer release()
+	if slug != "" {
+		p, err = c.Project(ctx, slug)
+	} else if err = c.chooseEngine(spec); err == nil {
+		p, notes, err = c.defaultProject(ctx, spec.Engine)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if loc, ok := locateHere(); ok && slices.ContainsFunc(p.record.Repos, func(r records.Repo) bool { return r.Path == loc.Top }) {
+		spec.Repo = loc.Top
+	}
+	repo, _ := p.repoOf(spec.Repo)
+	branches, err := git.At(repo.Path).Branches(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	for n, first := 2, spec.ID; !named && (p.Has(ctx, spec.ID) || slices.Contains(branches, fmt.Sprintf("agents/%s/%s", p.Slug, spec.ID))); n++ {
+		spec.ID = threads.Numbered(first, n)
+	}
+	proposal, err := p.Propose(ctx, []threads.Spec{*spec}, false)
+	return p, append(notes, proposal.Warnings...), err
+}
+
+// chooseEngine names the spec's engine, and sees that it is installed.
+func (c *Coordinator) chooseEngine(spec *threads.Spec) error {
+	cfg, err := c.home.Load()
+	if err != nil {
+		return err
+	}
+	if spec.Engine == "" && spec.Command != "" {
+		spec.Engine = engines.Shell
+	} else if spec.Engine == "" {
+		if spec.Engine = engines.Default(cfg); spec.Engine == engines.Shell {
+			return fault.New(fault.EngineMissing, "no coding agent is installed to take the task").
+				WithFix("install claude, codex or gemini; or run a script instead, with --command")
+		}
+	}
+	engine, err := engines.Resolve(cfg, *spec)
+	if err != nil {
+		return err
+	}
+	return engines.CheckInstalled(engine)
+}
+
+// defaultProject finds or makes the project for this checkout and branch. Each branch has its own, as a project has one base.
+func (c *Coordinator) defaultProject(ctx context.Context, engine string) (*Project, []string, error) {
+	if loc, ok := locateHere(); !ok {
+		return nil, nil, fault.New(fault.InvalidInput, "this folder is not in a git repository").WithFix("run this in a clone, or name a project with --project")
+	} else if mark, marked := threads.ReadMark(loc.GitDir); marked {
+		return nil, nil, fault.New(fault.InvalidInput, "this is the worktree of thread %s, which will go when that is archived", mark.Thread).
+			WithFix("run this in %s, or pass --project %s", mark.Clone, mark.Project)
+	} else if ref, err := git.At(loc.Top).CurrentRef(ctx); err == nil && ref == "" {
+		return nil, nil, fault.New(fault.InvalidInput, "%s is on a detached head, so the work would have nowhere to land", loc.Top).
+			WithFix("check out a branch first: git switch -c NAME")
+	}
+	repo, err := findRepo(ctx, ".", "")
+	if err != nil {
+		return nil, nil, err
+	}
+	all, err := records.Projects(ctx, c.db)
+	if err != nil {
+		return nil, nil, err
+	}
+	taken := map[threads.Slug]bool{}
+	for _, record := range all {
+		if record.Default && !record.Archived && record.Repos[0] == repo {
+			return c.project(record), nil, nil
+		}
+		taken[record.Slug] = true
+	}
+	slug := SlugHere()
+	for n, longer := 1, threads.SlugFrom(string(slug)+" "+git.ShortRef(repo.Base)); taken[slug]; n++ {
+		slug = threads.Numbered(longer, n)
+	}
+	p, _, err := c.Init(ctx, Founding{
+		Slug: slug, Goal: "Separate tasks, each handed out by the user. Do yours, and no more.", Engine: engine, MaxParallel: defaultParallel,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	err = p.updateProject(ctx, func(_ store.Querier, record *records.Project) error {
+		record.Default = true
+		return nil
+	})
+	return p, []string{fmt.Sprintf("made project %s, whose threads start from %s and land there", slug, git.ShortRef(repo.Base))}, err
+}
+
+// Engines returns the coding agents that are installed.
+func (c *Coordinator) Engines() []string {
+	cfg, _ := c.home.Load() // whatever then uses one says what is wrong with the file
+	return slices.DeleteFunc(engines.Names(cfg), func(name string) bool {
+		return c.chooseEngine(&threads.Spec{Engine: name}) != nil || name == engines.Shell
+	})
+}

@@ -1,0 +1,58 @@
+package sessions
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"agents/internal/build"
+	"agents/internal/fault"
+	"agents/sessions/engines"
+	"agents/sessions/internal/tmux"
+	"agents/sessions/internal/watch"
+	"agents/threads"
+)
+
+// Attach returns the argument list that puts the caller's terminal in front of a thread's pane.
+// Inside the same tmux server it switches there and ends at once. Anywhere else it runs until the person detaches.
+func (h Host) Attach(ctx context.Context, t *threads.Thread) ([]string, error) {
+	program, err := tmux.Program()
+	if err != nil {
+		return nil, err
+	}
+	pane, err := findPane(ctx, *t.Run)
+	if err != nil {
+		return nil, err
+	}
+	if pane == nil {
+		return nil, fault.New(fault.WrongState, "the tmux session of %s is gone", t.ID).WithFix("reopen it: agents go %s %s", t.Project, t.ID)
+	}
+	// When the thread ends, a person who switched here stays in tmux, and one who attached is let go.
+	verb, detach, back := "attach-session", "on", "#{prefix} d"
+	if inside, _, _ := strings.Cut(os.Getenv("TMUX"), ","); build.SameFile(inside, t.Run.Socket) {
+		verb, detach, back = "switch-client", "off", "#{prefix} L"
+	} else if inside != "" {
+		back = "#{prefix} #{prefix} d" // the outer tmux takes the first
+	}
+	return []string{
+		program, "-u", "-S", t.Run.Socket, verb, "-t", pane.ID, ";",
+		"set-option", "-t", pane.ID, "detach-on-destroy", detach, ";",
+		"display-message", "-d", "3000", "To go back, press " + back,
+	}, nil
+}
+
+// Screen returns what a thread's pane shows now, with the control codes of its colours, or else its last screen.
+func (h Host) Screen(ctx context.Context, t *threads.Thread) (string, error) {
+	if run := t.Run; !run.Closed && run.Pane != "" {
+		screen, alive, err := tmux.Server{Socket: run.Socket}.Glance(ctx, run.Pane, run.Token)
+		if alive && err == nil {
+			return screen, nil
+		}
+	}
+	return h.Read(ctx, t, 200)
+}
+
+// Tokens returns what a thread has used over all its runs, or nil if its engine keeps no count.
+func (h Host) Tokens(_ context.Context, t *threads.Thread) (*engines.Tokens, error) {
+	return engines.CountTokens(watch.LoadConversation(h.folder(t)).Transcripts), nil
+}
