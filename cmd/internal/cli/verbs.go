@@ -10,6 +10,7 @@ func (a *app) verbs() []*cobra.Command {
 		a.proposeVerb(),
 		a.goVerb(),
 		a.resumeVerb(),
+		a.topVerb(),
 		a.attachVerb(),
 		a.contextVerb(),
 		a.overviewVerb(),

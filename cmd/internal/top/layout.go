@@ -1,0 +1,103 @@
+package top
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"agents/internal/text"
+)
+
+// fit cuts or pads a line to exactly width cells.
+func fit(line string, width int) string {
+	if width < 1 {
+		return ""
+	}
+	have := ansi.StringWidth(line)
+	if have > width {
+		line = ansi.Truncate(line, width, "…")
+		have = ansi.StringWidth(line)
+	}
+	return line + strings.Repeat(" ", max(width-have, 0))
+}
+
+// between sets left and right at the two ends of a line. It is left that gives way.
+func between(left, right string, width int) string {
+	return fit(left, width-ansi.StringWidth(right)) + right
+}
+
+func alignRight(s string, width int) string {
+	return strings.Repeat(" ", max(width-ansi.StringWidth(s), 0)) + s
+}
+
+// block makes lines a rectangle.
+func block(lines []string, width, height int) []string {
+	out := make([]string, max(height, 0))
+	for i := range out {
+		if i < len(lines) {
+			out[i] = lines[i]
+		}
+		out[i] = fit(out[i], width)
+	}
+	return out
+}
+
+// prose wraps anyone's words, which can hold no control code after this, and paints each line.
+func prose(words string, s style, width int) []string {
+	words = strings.ReplaceAll(text.Printable(strings.TrimRight(words, "\r\n")), "\t", "    ")
+	lines := strings.Split(ansi.Wrap(words, max(width, 1), ""), "\n")
+	for i := range lines {
+		lines[i] = s.paint(lines[i])
+	}
+	return lines
+}
+
+// indent puts prefix before each line.
+func indent(prefix string, lines []string) []string {
+	out := make([]string, len(lines))
+	for i, line := range lines {
+		out[i] = prefix + line
+	}
+	return out
+}
+
+// atMost keeps the first n lines, and marks a cut.
+func atMost(n int, lines []string) []string {
+	if len(lines) > n {
+		lines = lines[:n]
+		lines[n-1] += " …"
+	}
+	return lines
+}
+
+// age is coarse, so that an idle board need not be drawn every second.
+func age(since time.Time) string {
+	switch d := time.Since(since); {
+	case since.IsZero():
+		return ""
+	case d < time.Minute:
+		return "now"
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", int(d.Hours()))
+	default:
+		return fmt.Sprintf("%dd", int(d.Hours()/24))
+	}
+}
+
+// compact writes a count in at most four characters.
+func compact[N int | int64](n N) string {
+	value, unit := float64(n), ""
+	for _, next := range []string{"k", "M", "G"} {
+		if value >= 999.5 {
+			value, unit = value/1000, next
+		}
+	}
+	if unit != "" && value < 9.95 {
+		return fmt.Sprintf("%.1f%s", value, unit)
+	}
+	return fmt.Sprintf("%.0f%s", value, unit)
+}

@@ -1,0 +1,100 @@
+package top
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	uv "github.com/charmbracelet/ultraviolet"
+	"github.com/charmbracelet/x/ansi"
+
+	"agents/internal/text"
+)
+
+// tmux writes two kinds of sequence into a captured screen: colours, and the ends of a link.
+var captured = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(\x1b\[[0-9;:]{0,60}m)|\x1b\]8;[^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x0e\x0f]`)
+})
+
+// coloursOnly keeps a screen's colours, drops its links, and makes every other control code visible.
+func coloursOnly(screen string) string {
+	var out strings.Builder
+	from := 0
+	for _, match := range captured().FindAllStringSubmatchIndex(screen, -1) {
+		out.WriteString(text.Printable(screen[from:match[0]]))
+		if from = match[1]; match[2] >= 0 {
+			out.WriteString(screen[match[2]:match[3]])
+		}
+	}
+	out.WriteString(text.Printable(screen[from:]))
+	return strings.ReplaceAll(out.String(), "\t", "    ")
+}
+
+// layOutScreen fits a screen into a narrower pane and loses none of its words: rules and padding shrink, and text wraps.
+func layOutScreen(screen string, width int) (lines []string) {
+	width = max(width, 2)
+	blanks := 0
+	for _, row := range uv.NewStyledString(coloursOnly(screen)).Lines(ansi.GraphemeWidth) {
+		row = slices.DeleteFunc(row, func(cell uv.Cell) bool { return cell.Width == 0 })
+		for len(row) > 0 && row[len(row)-1].Content == " " {
+			row = row[:len(row)-1]
+		}
+		if len(row) == 0 {
+			blanks++
+			continue
+		}
+		if blanks > 0 && len(lines) > 0 { // an engine may keep half its screen empty above its input box
+			lines = append(lines, "")
+		}
+		blanks = 0
+		for row = squeeze(row, width); len(row) > 0; {
+			end := breakAt(row, width)
+			lines, row = append(lines, row[:end].Render()), row[end:]
+		}
+	}
+	return lines
+}
+
+// squeeze shortens the longest runs of spaces, or of a line-drawing character, until the row fits or none is left.
+func squeeze(row uv.Line, width int) uv.Line {
+	const keep = 4
+	excess := -width
+	for _, cell := range row {
+		excess += cell.Width
+	}
+	for excess > 0 {
+		var at, longest int
+		for start, end := 0, 0; start < len(row); start = end {
+			for end = start; end < len(row) && row[end].Content == row[start].Content; {
+				end++
+			}
+			if s := row[start].Content; end-start > longest && (s == " " || "─" <= s && s <= "▟") {
+				at, longest = start, end-start
+			}
+		}
+		if longest <= keep {
+			break
+		}
+		cut := min(excess, longest-keep)
+		row, excess = slices.Delete(row, at+keep, at+keep+cut), excess-cut
+	}
+	return row
+}
+
+// breakAt returns how many cells go on a line: up to a space, where one is near.
+func breakAt(row uv.Line, width int) int {
+	used, space := 0, 0
+	for i, cell := range row {
+		if used += cell.Width; used > width {
+			if space > i/2 {
+				return space
+			}
+			return max(i, 1)
+		}
+		if cell.Content == " " {
+			space = i + 1
+		}
+	}
+	return len(row)
+}

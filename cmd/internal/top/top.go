@@ -1,0 +1,158 @@
+// Package top is the live board. Each part of the screen has a model of its own, and every key acts through the
+// same coordinator method as its verb. A worker's words reach the terminal only as text, or as colours in the side pane.
+package top
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
+
+	"agents/coordinator"
+	"agents/threads"
+)
+
+// Run shows the threads of one project, or of all for an empty slug, until the person leaves.
+func Run(ctx context.Context, c *coordinator.Coordinator, slug threads.Slug, in io.Reader, out io.Writer) error {
+	ctx, cancel := context.WithCancel(ctx)
+	m := &model{ctx: ctx, c: c, slug: slug, theme: newTheme(nil), feed: newFeed(c, slug)}
+	profile := colorprofile.Env(os.Environ()) // left to itself, bubbletea would start a tmux to ask
+	if os.Getenv("NO_COLOR") != "" {
+		profile = colorprofile.ASCII
+	}
+	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(in), tea.WithOutput(out), tea.WithColorProfile(profile), tea.WithFPS(120))
+	wait := m.feed.start(ctx, program.Send)
+	_, err := program.Run()
+	if ctx.Err() != nil || errors.Is(err, tea.ErrInterrupted) {
+		err = nil
+	}
+	cancel()
+	wait()
+	return err
+}
+
+// model joins the parts, and decides which of them a key is for.
+type model struct {
+	ctx  context.Context
+	c    *coordinator.Coordinator
+	slug threads.Slug
+	feed *feed
+
+	theme         theme
+	width, height int
+
+	board   board
+	pane    pane
+	dialogs []*dialog // the first one shows
+	footer  footer
+	zoomed  bool // the pane has the whole screen
+	leaving bool // once the actions under way have ended
+}
+
+func (m *model) Init() tea.Cmd { return tea.RequestBackgroundColor }
+
+func (m *model) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		m.width, m.height = msg.Width, msg.Height
+	case tea.BackgroundColorMsg:
+		m.theme = newTheme(&msg)
+		m.pane.forgetLayout()
+	case boardMsg:
+		if m.footer.stale = msg.err; msg.err == nil {
+			m.board.load(msg.threads)
+		}
+	case sizeMsg:
+		m.board.setSize(msg.key, msg.size)
+	case contentMsg:
+		m.pane.load(msg)
+	case outcome:
+		cmd = m.finish(msg)
+	case tea.PasteMsg:
+		if editor := m.editor(); editor != nil {
+			editor.insert(msg.Content)
+		}
+	case tea.KeyPressMsg:
+		cmd = m.press(msg)
+	}
+	m.board.arrange()
+	m.pane.show(m.board.selected())
+	return m, cmd
+}
+
+// editor returns the one that typing goes to, if any.
+func (m *model) editor() *editor {
+	if len(m.dialogs) > 0 {
+		return m.dialogs[0].editor
+	}
+	if m.board.filtering {
+		return &m.board.filter
+	}
+	return nil
+}
+
+func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
+	m.footer.notice = notice{}
+	switch {
+	case len(m.dialogs) > 0:
+		closed, then := m.dialogs[0].press(key)
+		if closed {
+			m.dialogs = m.dialogs[1:]
+		}
+		if then != nil {
+			return then()
+		}
+	case m.board.filtering:
+		m.board.pressInFilter(key)
+	default:
+		return m.command(key.String())
+	}
+	return nil
+}
+
+// The side pane stands beside the board from this width, and under it in a narrower terminal.
+const besideFrom = 120
+
+func (m *model) View() tea.View {
+	var lines []string
+	if m.board.loaded || m.footer.stale != nil {
+		foot := m.footer.view(m.theme, m.hints(), m.width)
+		if len(m.dialogs) > 0 {
+			foot = m.dialogs[0].view(m.theme, m.width, m.height-1)
+		}
+		head := []string{m.board.summary(m.theme, m.slug, m.width)}
+		room := m.height - len(head) - len(foot)
+		lines = append(append(head, block(m.body(room), m.width, room)...), foot...)
+		m.feed.want(m.pane.subject, m.board.onScreen)
+	}
+	view := tea.NewView(strings.Join(block(lines, m.width, m.height), "\n"))
+	view.AltScreen = true
+	return view
+}
+
+func (m *model) body(height int) []string {
+	t := m.board.selected()
+	switch {
+	case height < 1:
+		return nil
+	case t == nil:
+		return m.board.empty(m.theme)
+	case m.zoomed:
+		return m.pane.view(m.theme, t, m.board.sizes[keyOf(t)], m.width, height, true)
+	case m.width >= besideFrom:
+		left := min(max(m.width*2/5, 54), 76)
+		lines := block(m.board.view(m.theme, left, height, true), left, height)
+		for i, line := range block(m.pane.view(m.theme, t, m.board.sizes[keyOf(t)], m.width-left-1, height, true), m.width-left-1, height) {
+			lines[i] += m.theme.rule.paint("│") + line
+		}
+		return lines
+	case height < 12:
+		return m.board.view(m.theme, m.width, height, false)
+	}
+	lines := m.board.view(m.theme, m.width, height*3/5, false)
+	return append(lines, m.pane.view(m.theme, t, m.board.sizes[keyOf(t)], m.width, height-len(lines), false)...)
+}
