@@ -55,8 +55,8 @@ func (t Thread) claude() ClaudeSettings {
 	for _, prefix := range t.prefixes() {
 		allow = append(allow, bash(prefix+":*"))
 	}
-	for _, push := range t.pushes() {
-		allow = append(allow, bash(push))
+	for _, command := range t.exact() {
+		allow = append(allow, bash(command))
 	}
 	return ClaudeSettings{Permissions: ClaudePermissions{Allow: append(allow, "Read("+claudeTree(t.Folder)+")")}}
 }

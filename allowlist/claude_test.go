@@ -63,6 +63,9 @@ func TestOnlyASpecificTestCommandGetsARule(t *testing.T) {
 		"npm run test":          {"npm run test"},
 		"cd api && cargo test":  {"cd api && cargo test", "cd api", "cargo test"},
 		"":                      nil,
+		"node --test":           {"node --test"},
+		"bash -o pipefail -c":   nil,
+		"python -W ignore":      nil,
 		"bash":                  nil,
 		"/usr/bin/python3.12":   nil,
 		"python -m":             nil,
@@ -77,7 +80,11 @@ func TestOnlyASpecificTestCommandGetsARule(t *testing.T) {
 		"make test; sh":         nil,
 		"make test) Bash(rm -r": nil,
 	} {
-		if got := TestPrefixes(command); !slices.Equal(got, want) {
+		prefix, got := testRules(command)
+		if prefix != "" {
+			got = append([]string{prefix}, got...)
+		}
+		if !slices.Equal(got, want) {
 			t.Errorf("%q: got %q, want %q", command, got, want)
 		}
 	}

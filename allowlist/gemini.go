@@ -44,8 +44,8 @@ func geminiPolicy(rules []geminiRule) string {
 // WriteGemini writes the thread's list as a policy file in its folder, and returns its path.
 func (t Thread) WriteGemini() (string, error) {
 	rules := []geminiRule{geminiRule{Tool: geminiShell, CommandPrefix: t.prefixes()}.allow()}
-	for _, push := range t.pushes() {
-		rules = append(rules, geminiRule{Tool: geminiShell, CommandRegex: regexp.QuoteMeta(push) + `"`}.allow())
+	for _, command := range t.exact() {
+		rules = append(rules, geminiRule{Tool: geminiShell, CommandRegex: regexp.QuoteMeta(command) + `"`}.allow())
 	}
 	ownRules := `"file_path":"[^"]*(\.gemini|` + regexp.QuoteMeta(t.Folder) + `)/`
 	for _, tool := range []string{"write_file", "replace"} { // Gemini keeps these inside the workspace

@@ -15,40 +15,50 @@ const runsAnything = ` sh bash zsh dash ksh ash fish csh tcsh nu pwsh powershell
  npx bunx pnpx uv uvx pipx poetry pipenv bundle npm pnpm yarn go cargo docker git tmux agents
  run x dlx `
 
-// TestPrefixes returns the command prefixes that let a test command run unasked: itself and, since engines judge
-// a list piece by piece, each of its pieces. It returns none if any of them would allow anything at all.
-func TestPrefixes(command string) []string {
+// testRules returns what lets a test command run unasked: itself with any further arguments and, since engines
+// judge a list piece by piece, each piece exactly. It returns nothing if that would allow anything at all.
+func testRules(command string) (prefix string, pieces []string) {
 	command = strings.TrimSpace(command)
 	file, err := syntax.NewParser().Parse(strings.NewReader(command), "")
 	if err != nil || len(file.Stmts) == 0 || strings.Contains(command, "*") {
-		return nil
+		return "", nil
 	}
-	prefixes, safe := []string{command}, true
+	safe := true
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if call, ok := node.(*syntax.CallExpr); ok {
 			safe = safe && !openEnded(call.Args)
-			if piece := command[call.Pos().Offset():call.End().Offset()]; !slices.Contains(prefixes, piece) {
-				prefixes = append(prefixes, piece)
+			if piece := command[call.Pos().Offset():call.End().Offset()]; piece != command {
+				pieces = append(pieces, piece)
 			}
 		}
 		return safe
 	})
 	if !safe {
-		return nil
+		return "", nil
 	}
-	return prefixes
+	return command, pieces
+}
+
+// Specific reports whether a test command gets a rule.
+func Specific(testCommand string) bool {
+	prefix, _ := testRules(testCommand)
+	return prefix != ""
 }
 
 // openEnded reports whether the words leave what will run to the arguments that might follow them.
 func openEnded(words []*syntax.Word) bool {
+	var previous string
 	for _, word := range words {
 		value, literal := unquote(word.Parts)
 		program := strings.TrimRight(path.Base(value), "0123456789.") // python3.12
-		switch {
+		flagsValue := strings.HasPrefix(previous, "-") && previous != "-m" && !strings.ContainsAny(value, "./ ")
+		switch previous = value; {
 		case !literal, program == "sleep", value == "":
 			return true
-		case value[0] == '-', value[0] >= '0' && value[0] <= '9', strings.Contains(value, "=") && !strings.Contains(value, " "):
-			// a flag, a duration or an assignment settles nothing
+		case value == "--test": // node's own runner
+			return false
+		case value[0] == '-', flagsValue, value[0] >= '0' && value[0] <= '9', strings.Contains(value, "=") && !strings.Contains(value, " "):
+			// a flag, its value, a duration or an assignment settles nothing
 		case value == "." || slices.Contains(strings.Fields(runsAnything), program):
 		default:
 			return false

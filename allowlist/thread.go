@@ -28,7 +28,10 @@ type Thread struct {
 
 // prefixes are the commands that may run with any further arguments.
 func (t Thread) prefixes() []string {
-	prefixes := TestPrefixes(t.TestCommand)
+	var prefixes []string
+	if test, _ := testRules(t.TestCommand); test != "" {
+		prefixes = append(prefixes, test)
+	}
 	for _, sub := range []string{"status", "diff", "log", "show", "add", "commit", "fetch", "merge"} {
 		prefixes = append(prefixes, "git "+sub)
 	}
@@ -40,9 +43,10 @@ func (t Thread) prefixes() []string {
 	return prefixes
 }
 
-// pushes are the commands that may run only exactly as they stand.
-func (t Thread) pushes() []string {
-	return []string{"git push origin " + t.Branch, "git push -u origin " + t.Branch}
+// exact are the commands that may run only as they stand.
+func (t Thread) exact() []string {
+	_, pieces := testRules(t.TestCommand)
+	return append(pieces, "git push origin "+t.Branch, "git push -u origin "+t.Branch)
 }
 
 // WriteClaude writes ClaudeFile and returns its path. recorded is the path that it returned before, if any:

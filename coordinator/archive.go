@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"agents/allowlist"
 	"agents/coordinator/internal/records"
 	"agents/internal/git"
 	"agents/internal/store"
@@ -87,9 +88,18 @@ func (p *Project) Archive(ctx context.Context, options ArchiveOptions) (all Arch
 	var ts []*threads.Thread
 	if err := p.updateProject(ctx, func(tx store.Querier, record *records.Project) (err error) {
 		record.Archived = true
-		if ts, err = records.Threads(ctx, tx, p.Slug); err == nil {
-			all.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "archive", Confirm: strings.TrimSpace(options.Confirm)})
+		if ts, err = records.Threads(ctx, tx, p.Slug); err != nil {
+			return err
 		}
+		for _, t := range ts { // so that no worker runs on in an archived project, should we be killed
+			if t.Intent == nil && (t.Status == threads.Running || t.Status == threads.Queued) {
+				t.Intent = &threads.Intent{To: threads.Stopped}
+				if err := records.SaveThread(ctx, tx, t); err != nil {
+					return err
+				}
+			}
+		}
+		all.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "archive", Confirm: strings.TrimSpace(options.Confirm)})
 		return err
 	}); err != nil {
 		return all, err
@@ -127,7 +137,7 @@ func (a *Archival) add(id threads.ID, one Archival) {
 
 func (a *Archival) sort() {
 	by := func(a, b threads.ID) int { return strings.Compare(string(a), string(b)) }
-	slices.SortFunc(a.Saved, func(a, b Saved) int { return by(a.Thread, b.Thread) })
+	slices.SortStableFunc(a.Saved, func(a, b Saved) int { return by(a.Thread, b.Thread) })
 	slices.SortFunc(a.Kept, func(a, b Kept) int { return by(a.Thread, b.Thread) })
 	slices.SortFunc(a.Ignored, func(a, b Ignored) int { return by(a.Thread, b.Thread) })
 	slices.SortFunc(a.Unlanded, func(a, b Unlanded) int { return by(a.Thread, b.Thread) })
@@ -198,7 +208,7 @@ func (p *Project) retire(ctx context.Context, id threads.ID, options ArchiveOpti
 		if removal, err = p.host(t).Retire(ctx, t, options.SkipTeardown); err != nil {
 			return a, err
 		}
-		a.note(t, removal)
+		a.note(ctx, t, removal)
 		if removal.Kept == "" {
 			a.dropBranch(ctx, t)
 		}
@@ -207,8 +217,11 @@ func (p *Project) retire(ctx context.Context, id threads.ID, options ArchiveOpti
 		if t.Archived = true; t.Checkout != nil {
 			t.Checkout.Removed = removal.Kept == ""
 		}
-		if removal.Saved != "" { // so that the log names the ref, whoever reads this call's output
-			_, err = p.receipt(ctx, tx, store.Receipt{What: "save", Thread: string(id), Detail: removal.Saved})
+		for _, saved := range a.Saved { // so that the record names the ref, whoever reads this call's output
+			if !slices.Contains(t.Checkout.Saved, saved.Ref) && err == nil {
+				t.Checkout.Saved = append(t.Checkout.Saved, saved.Ref)
+				_, err = p.receipt(ctx, tx, store.Receipt{What: "save", Thread: string(id), Detail: saved.Ref})
+			}
 		}
 		if ownReceipt && err == nil {
 			a.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "archive", Thread: string(id), Confirm: strings.TrimSpace(options.Confirm)})
@@ -224,14 +237,18 @@ func (p *Project) retire(ctx context.Context, id threads.ID, options ArchiveOpti
 	return a, nil
 }
 
-func (a *Archival) note(t *threads.Thread, removal worktree.Removal) {
-	if removal.Saved != "" {
-		a.Saved = []Saved{{Thread: t.ID, Ref: removal.Saved}}
+func (a *Archival) note(ctx context.Context, t *threads.Thread, removal worktree.Removal) {
+	for _, ref := range worktree.Of(t).SavedRefs(ctx) { // among them any from a call that was killed
+		a.Saved = append(a.Saved, Saved{Thread: t.ID, Ref: ref})
+	}
+	if removal.OtherBranch != "" {
+		a.Notes = append(a.Notes, fmt.Sprintf("its worktree was on branch %s, which stays", removal.OtherBranch))
 	}
 	if removal.Kept != "" {
 		a.Kept = []Kept{{Thread: t.ID, Path: t.Checkout.Path, Why: removal.Kept}}
 	}
-	if files := removal.Ignored; len(files) > 0 {
+	ours := []string{".claude/", allowlist.ClaudeFile, ".gemini/", ".gemini/settings.json"}
+	if files := slices.DeleteFunc(removal.Ignored, func(name string) bool { return slices.Contains(ours, name) }); len(files) > 0 {
 		const most = 200
 		if len(files) > most {
 			files = append(files[:most], "… and "+text.Count(len(files)-most, "more file"))

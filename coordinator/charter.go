@@ -9,6 +9,7 @@ import (
 
 	"agents/internal/atomicfile"
 	"agents/internal/fault"
+	"agents/internal/lock"
 	"agents/internal/store"
 	"agents/internal/text"
 	"agents/threads"
@@ -94,31 +95,36 @@ func (p *Project) Remember(ctx context.Context, lesson string, from threads.ID) 
 	} else if !strings.ContainsFunc(lesson, isVisible) {
 		return result, fault.New(fault.InvalidInput, "there is nothing to remember").WithFix(`give --text "…" or --from-thread ID`)
 	}
-	err = p.write(ctx, func(tx store.Querier) error { // the store's lock gives turns at the file too
-		memory, err := p.readNotes(memoryFile)
-		if err != nil {
-			return err
+	release, err := lock.Take(ctx, p.file("memory.lock"))
+	if err != nil {
+		return result, err
+	}
+	defer release()
+	memory, err := p.readNotes(memoryFile)
+	if err != nil {
+		return result, err
+	}
+	if memory != "" && !strings.HasSuffix(memory, "\n") {
+		memory += "\n"
+	}
+	before := len(memory)
+	for _, lesson := range lessons {
+		if item := "- " + strings.ReplaceAll(strings.TrimSpace(lesson), "\n", "\n  ") + "\n"; !strings.Contains("\n"+memory, "\n"+item) {
+			memory += item
 		}
-		if memory != "" && !strings.HasSuffix(memory, "\n") {
-			memory += "\n"
-		}
-		before := len(memory)
-		for _, lesson := range lessons {
-			if item := "- " + strings.ReplaceAll(strings.TrimSpace(lesson), "\n", "\n  ") + "\n"; !strings.Contains("\n"+memory, "\n"+item) {
-				memory += item
-			}
-		}
-		switch {
-		case len(memory) == before:
-			result.Notes = []string{"that was remembered already"}
-			return nil
-		case len(memory) > maxNotes:
-			return text.TooLarge(p.file(memoryFile), maxNotes)
-		}
-		if result.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "remember", Thread: string(from), Detail: text.Clip(strings.TrimSpace(memory[before:]), 200)}); err != nil {
-			return err
-		}
-		return atomicfile.Write(p.file(memoryFile), []byte(memory), 0o600)
-	})
-	return result, err
+	}
+	switch {
+	case len(memory) == before:
+		return Result{Notes: []string{"that was remembered already"}}, nil
+	case len(memory) > maxNotes:
+		return result, text.TooLarge(p.file(memoryFile), maxNotes)
+	}
+	// The receipt first, so that no kill leaves words in every brief that nobody is known to have put there.
+	if err := p.write(ctx, func(tx store.Querier) (err error) {
+		result.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "remember", Thread: string(from), Detail: text.Clip(strings.TrimSpace(memory[before:]), 200)})
+		return err
+	}); err != nil {
+		return result, err
+	}
+	return result, atomicfile.Write(p.file(memoryFile), []byte(memory), 0o600)
 }

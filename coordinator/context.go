@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
+	"strings"
 
 	"agents/inbox"
 	"agents/internal/text"
@@ -54,18 +54,15 @@ func (p *Project) Context(ctx context.Context) (*Context, error) {
 	c.Suggested = p.suggest(c.Threads)
 	c.fitCharter(charter, p.file(charterFile), p.file(memoryFile))
 
-	if c.Events, err = inbox.Unread(ctx, p.db, string(p.Slug), batch); err != nil {
+	if c.Events, err = p.unread(ctx, board, batch); err != nil {
 		return nil, err
 	}
-	if len(c.Events) == batch {
+	if len(c.Events) >= batch {
 		unread, err := inbox.CountUnread(ctx, p.db, string(p.Slug))
 		if err != nil {
 			return nil, err
 		}
-		c.MoreEvents = unread - batch
-	}
-	for _, s := range board {
-		c.Events = append(c.Events, s.unfiled...)
+		c.MoreEvents = max(0, unread-batch)
 	}
 	return c, nil
 }
@@ -138,14 +135,14 @@ func (p *Project) suggest(ts []*View) (next []string) {
 		group   threads.Group
 		command string
 	}{
-		{threads.GroupWaiting, "agents read %s %s"},
-		{threads.GroupReview, "agents diff %s %s"},
-		{threads.GroupExited, "agents read %s %s"},
-		{threads.GroupOrphaned, "agents resume %s --reopen%.0s"},
-		{threads.GroupWorking, "agents wait %s%.0s"},
+		{threads.GroupWaiting, "agents read SLUG ID"},
+		{threads.GroupReview, "agents diff SLUG ID"},
+		{threads.GroupExited, "agents read SLUG ID"},
+		{threads.GroupOrphaned, "agents resume SLUG --reopen"},
+		{threads.GroupWorking, "agents wait SLUG"},
 	} {
 		if i := slices.IndexFunc(ts, func(t *View) bool { return t.Group == step.group }); i >= 0 && !p.record.Archived {
-			next = append(next, fmt.Sprintf(step.command, p.Slug, ts[i].ID))
+			next = append(next, strings.NewReplacer("SLUG", string(p.Slug), "ID", string(ts[i].ID)).Replace(step.command))
 		}
 	}
 	return next

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"agents/coordinator/internal/records"
@@ -47,13 +48,29 @@ func (p *Project) Put(ctx context.Context, e *inbox.Event) (result Result, err e
 
 // Events returns the unread events, or all of them, oldest first.
 func (p *Project) Events(ctx context.Context, all bool) ([]inbox.Event, error) {
-	if _, err := p.reconcile(ctx); err != nil {
+	board, err := p.reconcile(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if all {
 		return inbox.All(ctx, p.db, string(p.Slug))
 	}
-	return inbox.Unread(ctx, p.db, string(p.Slug), -1)
+	return p.unread(ctx, board, -1)
+}
+
+// unread returns up to limit events from the store, and then those that the reconcile found but could not file.
+func (p *Project) unread(ctx context.Context, board []sighted, limit int) ([]inbox.Event, error) {
+	events, err := inbox.Unread(ctx, p.db, string(p.Slug), limit)
+	shown := map[string]bool{}
+	for _, s := range board {
+		for _, e := range s.unfiled {
+			if filed, _ := inbox.Filed(ctx, p.db, string(p.Slug), e.Key); e.Key == "" || !filed && !shown[e.Key] {
+				shown[e.Key], e.Key, e.Text = true, "", text.Clip(e.Text, maxInline)
+				events = append(events, e)
+			}
+		}
+	}
+	return events, err
 }
 
 // Drain hands the unread events to write, and marks them read only once that has succeeded.
@@ -67,7 +84,10 @@ func (p *Project) Drain(ctx context.Context, write func([]inbox.Event, *store.Re
 		return err
 	}
 	defer release()
-	events, err := p.Events(ctx, false)
+	if _, err := p.reconcile(ctx); err != nil {
+		return err
+	}
+	events, err := inbox.Unread(ctx, p.db, string(p.Slug), -1) // only what is filed can be marked
 	if err != nil {
 		return err
 	}
@@ -128,14 +148,11 @@ type Ticked struct {
 	Notes   []string
 }
 
-// Tick reconciles the projects and pokes their runners. It opens nothing.
-func (c *Coordinator) Tick(ctx context.Context, projects []*Project) ([]Ticked, error) {
-	var only threads.Slug
+// Tick reconciles the projects and pokes their runners. It opens nothing. Unless only names one, it looks at every
+// thread, and so also ends what a killed `archive` left running.
+func (c *Coordinator) Tick(ctx context.Context, only threads.Slug, projects []*Project) ([]Ticked, error) {
 	for _, p := range projects {
 		p.findTools()
-		if len(projects) == 1 {
-			only = p.Slug
-		}
 	}
 	if _, err := c.reconcileAll(ctx, only); err != nil {
 		return nil, err
@@ -181,13 +198,14 @@ func (p *Project) Wait(ctx context.Context, timeout time.Duration, skipProgress 
 		defer cancel()
 	}
 	for {
-		if _, err := p.reconcile(ctx); err != nil {
+		board, err := p.reconcile(ctx)
+		if err != nil {
 			return nil, err
 		}
 		watching.look(ctx)
-		events, err := inbox.Unread(ctx, p.db, string(p.Slug), batch)
-		due := len(events) > 0
-		if due && skipProgress && err == nil {
+		events, err := p.unread(ctx, board, batch)
+		due := slices.ContainsFunc(events, func(e inbox.Event) bool { return !skipProgress || !e.Progress })
+		if !due && len(events) >= batch && err == nil {
 			due, err = inbox.NeedsLead(ctx, p.db, string(p.Slug))
 		}
 		if err = errors.Join(err, p.refresh(ctx)); due || err != nil {

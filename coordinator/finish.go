@@ -1,9 +1,11 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +32,11 @@ func (p *Project) Stop(ctx context.Context, ids []threads.ID, emit func(Result))
 		result, err := p.stop(ctx, id)
 		if err != nil {
 			result = failed(id, err)
+		}
+		for _, t := range queued(board) {
+			if err == nil && result.Receipt != nil && slices.Contains(t.After, id) && !slices.Contains(ids, t.ID) {
+				result.Notes = append(result.Notes, fmt.Sprintf("%s stays queued until this one is done", t.ID))
+			}
 		}
 		emit(result)
 	}
@@ -77,6 +84,9 @@ func (p *Project) Accept(ctx context.Context, id threads.ID, evidence string, ve
 	if len(evidence) > 16<<10 {
 		return Result{}, text.TooLarge("the evidence", 16<<10)
 	}
+	if _, err := p.reconcileOne(ctx, id); err != nil {
+		return Result{}, err
+	}
 	t, release, err := p.hold(ctx, id)
 	if err != nil {
 		return Result{}, err
@@ -94,7 +104,15 @@ func (p *Project) Accept(ctx context.Context, id threads.ID, evidence string, ve
 	if err != nil {
 		return Result{}, err
 	}
+	// Where the worker left its branch, its work is what it reported, which is also what `diff` shows.
 	var notes []string
+	if work.Astray != "" && (work.Head == "" || t.Report != nil && t.Report.Head == work.Astray) {
+		notes = append(notes, fmt.Sprintf("what was accepted is %s, where its worktree is; branch %s is elsewhere", git.Short(work.Astray), t.Checkout.Branch))
+		work.Head, work.Astray = work.Astray, ""
+	}
+	if work.Head == "" {
+		return Result{}, fault.New(fault.WrongState, "both the branch and the worktree of %s are gone", id).WithFix("agents archive %s %s", p.Slug, id)
+	}
 	if verify {
 		log, err := p.verify(ctx, t, work)
 		if err != nil {
@@ -126,7 +144,7 @@ func (p *Project) verify(ctx context.Context, t *threads.Thread, work sessions.W
 		return "", err
 	}
 	after, err := p.host(t).Work(ctx, t)
-	if err == nil && after.Head != work.Head {
+	if err == nil && cmp.Or(after.Astray, after.Head) != work.Head {
 		err = fault.New(fault.WrongState, "%s committed while it was being tested", t.ID).WithFix("wait for its next report, then accept it")
 	}
 	return log, err

@@ -84,13 +84,15 @@ func (p *Project) depart(ctx context.Context, verb string, ids []threads.ID, por
 	if err := p.authorise(ctx, verb, leaving, portBase); err != nil {
 		return err
 	}
-	var waiting []*departure
-	each(slices.DeleteFunc(leaving, func(d *departure) bool {
-		if !d.Opening() {
+	var opening, waiting []*departure
+	for _, d := range leaving {
+		if d.Opening() {
+			opening = append(opening, d)
+		} else {
 			waiting = append(waiting, d)
 		}
-		return !d.Opening()
-	}), func(d *departure) {
+	}
+	each(opening, func(d *departure) {
 		p.open(ctx, d, os.Environ())
 		emit(d.result())
 	})

@@ -126,7 +126,8 @@ func (p *Project) brief(ctx context.Context, t *threads.Thread) (string, error) 
 		return "", err
 	}
 	for _, other := range others {
-		if other.ID != t.ID && other.Repo == t.Repo && len(other.Owns) > 0 && other.Status != threads.Done {
+		// What is only proposed has not been authorised, so none of its words may reach a worker.
+		if other.ID != t.ID && other.Repo == t.Repo && len(other.Owns) > 0 && other.Plan != nil && other.Status != threads.Done {
 			b.Others = append(b.Others, other.Spec)
 		}
 	}

@@ -79,15 +79,19 @@ func (pl *planner) engine(t *threads.Thread) (engine threads.Engine, notes []str
 	if engine, err = engines.Resolve(pl.cfg, spec); err != nil {
 		return engine, nil, err
 	}
-	why := "is proposed as unattended"
+	var why string
 	if arg := engines.SkipsPermissions(engine); arg != "" {
 		engine.Unattended, why = true, fmt.Sprintf("has the argument %q, which skips permission prompts", arg)
+	} else if engine.Unattended {
+		why = "is proposed as unattended"
+	} else if arg := engines.WidensPermissions(engine, spec.EngineArgs); arg != "" {
+		why = fmt.Sprintf("has the argument %q, which lets it do more unasked", arg)
 	}
 	switch {
-	case engine.Unattended && !pl.Unattended && !pl.record.Unattended:
+	case why != "" && !pl.Unattended && !pl.record.Unattended:
 		return engine, nil, fault.New(fault.UnattendedNotAllowed, "%s %s, and that was not allowed", t.ID, why).
 			WithFix("ask the user, then run: agents go %s %s --unattended", pl.Slug, t.ID)
-	case !engine.Unattended && pl.Unattended && engine.Kind != engines.Shell:
+	case why == "" && pl.Unattended && engine.Kind != engines.Shell:
 		notes = append(notes, `it will still prompt: --unattended only allows what a proposal asks for with "unattended": true`)
 	}
 	return engine, notes, engines.CheckInstalled(engine)

@@ -93,8 +93,8 @@ func (p *Project) completeSpec(cfg config.Config, spec *threads.Spec) error {
 	if spec.Branch != "" && (!git.ValidBranch(spec.Branch) || strings.ContainsAny(spec.Branch, "$`'\"()<>|&;{}") || spec.Branch[0] == '+') {
 		return fault.New(fault.InvalidInput, "%q is not a plain branch name", spec.Branch).WithFix("use letters, digits, dashes and slashes, or leave it out")
 	}
-	if git.BranchRef(spec.Branch) == repo.Base {
-		return fault.New(fault.InvalidInput, "branch %s is the base", spec.Branch).WithFix("give the thread a branch of its own, or leave it out")
+	if git.BranchRef(spec.Branch) == repo.Base || spec.Branch == "main" || spec.Branch == "master" { // a worker may push its branch unasked
+		return fault.New(fault.InvalidInput, "branch %s is one that work lands on", spec.Branch).WithFix("give the thread a branch of its own, or leave it out")
 	}
 	return nil
 }

@@ -177,13 +177,20 @@ func (p *Project) keep(ctx context.Context, tx store.Querier, t *threads.Thread,
 			return err
 		}
 	}
+	filedNow := map[string]bool{}
 	for _, event := range found.events {
-		if _, err := p.fileEvent(ctx, tx, &event); err != nil {
+		filed, err := p.fileEvent(ctx, tx, &event)
+		if err != nil {
 			return err
 		}
+		filedNow[event.Key] = filedNow[event.Key] || filed
 	}
-	for _, receipt := range found.receipts {
-		if _, err := p.receipt(ctx, tx, receipt); err != nil {
+	for _, pending := range found.receipts {
+		if pending.key != "" && !filedNow[pending.key] {
+			continue
+		}
+		delete(filedNow, pending.key)
+		if _, err := p.receipt(ctx, tx, pending.Receipt); err != nil {
 			return err
 		}
 	}

@@ -26,8 +26,14 @@ const (
 type findings struct {
 	changed  bool
 	events   []inbox.Event
-	receipts []store.Receipt
+	receipts []pendingReceipt
 	files    map[string]string // path to content
+}
+
+// pendingReceipt is a letter's receipt. If it is for an event whose key was filed before, nothing was written.
+type pendingReceipt struct {
+	store.Receipt
+	key string
 }
 
 // settle brings a thread's record up to date with a sighting of it. It touches nothing else.
@@ -94,13 +100,13 @@ func (f *findings) readLetter(t *threads.Thread, letter sessions.Letter, folder 
 		})
 	}
 	if r := letter.Receipt; r != nil && tookEffect {
-		what := "inbox put"
-		if letter.News.Report != nil {
-			what = "report"
+		pending := pendingReceipt{Receipt: store.Receipt{
+			ID: "m" + strings.TrimPrefix(text.Clip(r.ID, 20), "m"), What: "report", Thread: string(t.ID), Who: author, When: r.When, Detail: text.Clip(r.Detail, 200),
+		}}
+		if letter.News.Report == nil {
+			pending.What, pending.key = "inbox put", callersKey(letter.Event.Key)
 		}
-		f.receipts = append(f.receipts, store.Receipt{
-			ID: "m" + strings.TrimPrefix(text.Clip(r.ID, 20), "m"), What: what, Thread: string(t.ID), Who: author, When: r.When, Detail: text.Clip(r.Detail, 200),
-		})
+		f.receipts = append(f.receipts, pending)
 	}
 }
 
@@ -135,6 +141,7 @@ func (f *findings) readReport(t *threads.Thread, report threads.Report, file str
 		event.Text, event.File = text.Clip(event.Text, maxInline), file
 	}
 	f.events = append(f.events, event)
+	report.Clipped = len(report.Text) > maxInline
 	report.Text, report.File, report.Remember = text.Clip(report.Text, maxInline), file, nil
 	report.Digest, report.Unread, report.Superseded = digest, true, false
 	t.Report = &report

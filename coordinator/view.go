@@ -1,11 +1,11 @@
 package coordinator
 
 import (
-	"strings"
 	"time"
 
 	"agents/internal/shellwords"
 	"agents/sessions"
+	"agents/sessions/engines"
 	"agents/threads"
 )
 
@@ -40,6 +40,7 @@ type View struct {
 	Accepted *threads.Acceptance `json:"accepted,omitempty"`
 	// ConflictsWith names the open threads, and the base, that it would conflict with, as of the last tick.
 	ConflictsWith []string `json:"conflicts_with,omitempty"`
+	Saved         []string `json:"saved,omitempty"`
 	// Lessons are what `remember --from-thread` would add, in the worker's words.
 	Lessons []string `json:"worker_remembers,omitempty"`
 	// Runs is given by `go`.
@@ -91,7 +92,7 @@ func view(s sighted) *View {
 		v.Engine = t.Plan.Engine.Name
 	}
 	if c := t.Checkout; c != nil {
-		v.Branch = c.Branch
+		v.Branch, v.Saved = c.Branch, c.Saved
 		if c.Start != "" && !c.Removed {
 			v.Worktree, v.AllowListPath, v.Port = c.Path, c.AllowList, c.Port
 		}
@@ -105,7 +106,7 @@ func view(s sighted) *View {
 	if r := t.Report; r != nil {
 		v.PR = r.PR
 		v.Report = &ReportView{Status: r.Status, Text: r.Text, From: r.From, Head: r.Head, Progress: r.Progress, When: r.When, Unread: r.Unread}
-		if strings.HasSuffix(r.Text, "…") {
+		if r.Clipped {
 			v.Report.File = r.File
 		}
 	}
@@ -127,7 +128,10 @@ func planView(plan *threads.Plan) *PlanView {
 		Setup: plan.Repo.Setup, Teardown: plan.Repo.Teardown, TestCommand: plan.TestCommand,
 		Copy: append(append([]string{}, plan.Repo.Copy...), plan.Repo.Include...),
 	}
-	if e.Unattended {
+	if e.Kind == engines.Shell && len(e.Args) == 0 {
+		v.Command = v.Command[:len(v.Command)-1] // the shell's own name, which only matters before arguments
+	}
+	if e.Unattended && e.Kind != engines.Shell {
 		v.Command = append(v.Command, e.UnattendedArgs...)
 	}
 	return v

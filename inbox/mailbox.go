@@ -57,7 +57,7 @@ func PostEvent(mailbox string, e Event) error {
 	return Post(mailbox, Letter[struct{}]{Event: &e})
 }
 
-// Collect reads the mailbox, oldest first, and leaves the letters there. A file that is no letter is
+// Collect reads the mailbox, oldest first, and leaves the letters there. A file that cannot be read as a letter is
 // renamed to end in ".bad", so that it holds up nothing and is not lost.
 func Collect[News any](mailbox string) ([]Letter[News], error) {
 	names, err := letterNames(mailbox)
@@ -74,7 +74,7 @@ func Collect[News any](mailbox string) ([]Letter[News], error) {
 		}
 		if errors.Is(err, fs.ErrNotExist) { // another verb took it meanwhile
 			continue
-		} else if err != nil {
+		} else if err != nil && !errors.Is(err, fs.ErrPermission) {
 			return nil, err
 		}
 		var letter Letter[News]

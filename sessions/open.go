@@ -44,7 +44,7 @@ func (h Host) Open(ctx context.Context, o Opening) (opened Opened, err error) {
 	}
 	if opened.AllowList, err = writeAllowList(ctx, t, folder); err != nil {
 		opened.Notes = append(opened.Notes, fmt.Sprintf("allow-list left alone: %v", err))
-	} else if opened.AllowList != "" && t.Plan.TestCommand != "" && allowlist.TestPrefixes(t.Plan.TestCommand) == nil {
+	} else if opened.AllowList != "" && t.Plan.TestCommand != "" && !allowlist.Specific(t.Plan.TestCommand) {
 		opened.Notes = append(opened.Notes, "the test command got no rule in the allow-list: it would allow anything")
 	}
 	if err := atomicfile.WriteUnsynced(worktreeFile(folder), []byte(tree.Path), 0o600); err != nil {

@@ -75,7 +75,7 @@ func (b Briefing) history() string {
 	if b.Commits != "" {
 		fmt.Fprintf(&out, "An earlier worker on this thread committed:\n\n%s\n\n", b.Commits)
 	}
-	if t.Report != nil {
+	if t.Report != nil && t.Report.From == (Worker{Thread: t.ID}).String() { // a lead may record one unasked
 		fmt.Fprintf(&out, "The last report said %s: %q\n", t.Report.Status, t.Report.Text)
 	}
 	if b.Commits != "" || t.Report != nil {

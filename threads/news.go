@@ -54,10 +54,11 @@ type Report struct {
 	When     time.Time    `json:"when,omitzero"`
 
 	// The rest is set on the lead's side.
-	From   string `json:"from,omitempty"`
-	File   string `json:"file,omitempty"` // holds the whole text
-	Digest string `json:"digest,omitempty"`
-	Unread bool   `json:"unread,omitempty"`
+	From    string `json:"from,omitempty"`
+	File    string `json:"file,omitempty"` // holds the whole text
+	Clipped bool   `json:"clipped,omitempty"`
+	Digest  string `json:"digest,omitempty"`
+	Unread  bool   `json:"unread,omitempty"`
 	// Superseded is set once the worker has been sent something since.
 	Superseded bool `json:"superseded,omitempty"`
 }

@@ -81,6 +81,9 @@ func proposalItems(source string) ([]any, error) {
 
 // parseDocument reads what starts like JSON as JSON alone: YAML would make something else of a slip in it.
 func parseDocument(source string) (document any, err error) {
+	if fenced := strings.TrimSpace(source); strings.HasPrefix(fenced, "```") && strings.HasSuffix(fenced, "\n```") { // as a model may write it
+		source = fenced[strings.IndexByte(fenced, '\n') : len(fenced)-len("```")]
+	}
 	start := strings.TrimLeft(source, " \t\n[{")
 	if bracketed := strings.ContainsAny(source[:len(source)-len(start)], "[{"); bracketed && (start == "" || strings.ContainsRune(`"]}`, rune(start[0]))) {
 		var syntax *json.SyntaxError

@@ -79,7 +79,9 @@ type Checkout struct {
 	// Unmerged are the heads of predecessors that conflict with the rest, and are left for the worker to merge.
 	Unmerged  []string `json:"unmerged,omitempty"`
 	AllowList string   `json:"allow_list,omitempty"`
-	Removed   bool     `json:"removed,omitempty"`
+	// Saved are the refs that `archive` put its uncommitted work under.
+	Saved   []string `json:"saved,omitempty"`
+	Removed bool     `json:"removed,omitempty"`
 }
 
 // Run is one opening of a thread: a pane, and the launcher in it.

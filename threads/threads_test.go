@@ -40,6 +40,7 @@ func TestProposalsReadAlikeInEveryForm(t *testing.T) {
 		`{"threads":[` + item + `]}`,
 		"\n\n\t[" + item + "]\n",
 		"---\nthreads:\n  - id: 007\n    brief: b\n    model: 4.10\n    command: true\n    owns: [api/**]\n    unattended: true\n---\n",
+		"```json\n[" + item + "]\n```\n",
 		"[{id: 007, brief: b, model: 4.10, command: true, owns: [api/**], unattended: true}]",
 	} {
 		if got, err := ParseProposal(source); err != nil || !reflect.DeepEqual(got, want) {

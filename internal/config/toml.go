@@ -41,10 +41,24 @@ func DecodeTOML(name, content string, into any) error {
 		return fault.New(fault.InvalidInput, "%s:%d: unknown key %q", name, line, key).WithFix("%s", text.Suggest(key, known))
 	case errors.As(err, &malformed):
 		line, _ := malformed.Position()
-		return fault.New(fault.InvalidInput, "%s:%d: %s", name, line, strings.TrimPrefix(err.Error(), "toml: ")).
+		return fault.New(fault.InvalidInput, "%s:%d: %s", name, line, plainCause(err, strings.Split(content+"\n", "\n")[line-1])).
 			WithFix(`mend that line: text goes in straight "quotes", and a list in [brackets]`)
 	}
 	return fault.New(fault.InvalidInput, "%s: %w", name, err).WithFix("mend that file")
+}
+
+// plainCause rewords what the parser says in terms of Go's types or of single bytes.
+func plainCause(err error, line string) string {
+	said := strings.TrimPrefix(err.Error(), "toml: ")
+	switch key, _, _ := strings.Cut(line, "="); {
+	case strings.HasPrefix(said, "cannot "):
+		return strings.TrimSpace(key) + " has the wrong type of value"
+	case strings.Contains(line, "\u00a0"):
+		return "it has a no-break space where a plain one belongs"
+	case strings.ContainsAny(line, "“”‘’"):
+		return "it has curly quotes"
+	}
+	return said
 }
 
 // strayKey follows a dotted key through t. It returns the first part that t lacks, and what t has there.

@@ -106,18 +106,3 @@ func CheckInstalled(e threads.Engine) error {
 	}
 	return nil
 }
-
-// SkipsPermissions returns the argument that makes the engine act without asking, or "".
-func SkipsPermissions(e threads.Engine) string {
-	for _, arg := range slices.Concat(e.Command[1:], e.Args) {
-		if e.Kind == Shell {
-			break
-		}
-		for _, sign := range []string{"dangerously", "bypass", "yolo", "danger-full-access", "--full-auto", "never"} {
-			if strings.Contains(strings.ToLower(arg), sign) || arg == "-y" {
-				return arg
-			}
-		}
-	}
-	return ""
-}

@@ -7,10 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"agents/internal/git"
-	"agents/internal/text"
 )
 
 // Removal is what became of a worktree.
@@ -19,6 +17,8 @@ type Removal struct {
 	Saved string `json:"saved,omitempty"`
 	// Kept says why it is still there.
 	Kept string `json:"kept,omitempty"`
+	// OtherBranch is the branch that it was on, where that is not its own.
+	OtherBranch string `json:"other_branch,omitempty"`
 	// Ignored are the files that went with it because git ignores them.
 	Ignored []string `json:"ignored,omitempty"`
 }
@@ -41,7 +41,10 @@ func (w Worktree) Remove(ctx context.Context, teardown func() error) Removal {
 	if r.Kept != "" {
 		return r
 	}
-	ignored, err := w.Git().Fields(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	if ref, _ := w.Git().CurrentRef(ctx); ref != git.BranchRef(w.Branch) {
+		r.OtherBranch = git.ShortRef(ref)
+	}
+	ignored, err := w.ignored(ctx)
 	if err == nil {
 		// In one step, so that a kill cannot leave half a worktree that looks like deleted files.
 		err = os.Rename(w.Path, w.trash())
@@ -66,65 +69,6 @@ func (w Worktree) secure(ctx context.Context, gitDir string) (r Removal) {
 		r.Kept = fmt.Sprintf("its work could not be saved: %v", err)
 	}
 	return r
-}
-
-// unsavable names what a commit cannot hold.
-func (w Worktree) unsavable(ctx context.Context, gitDir string) (string, error) {
-	if exists(filepath.Join(gitDir, "locked")) && !w.lockedByUs(gitDir) {
-		return "it is locked; `git worktree unlock` frees it", nil
-	}
-	for _, op := range [][2]string{
-		{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
-		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"sequencer", "cherry-pick"},
-	} {
-		if exists(filepath.Join(gitDir, op[0])) {
-			return fmt.Sprintf("it is in the middle of a %s; finish or abort that there", op[1]), nil
-		}
-	}
-	if changed := readCopied(gitDir).changed(w.Path); len(changed) > 0 {
-		return "copied files were changed: " + text.Clip(text.Join(changed), 200), nil
-	}
-	s := scratch{Repo: w.Git()}
-	_, repos, err := s.untracked(ctx)
-	if err != nil || len(repos) > 0 {
-		return "it holds a repository of its own: " + text.Join(repos), err
-	}
-	return unsavedSubmodule(ctx, w.Path, "")
-}
-
-// unsavedSubmodule looks for work inside submodules, whose repositories go with the worktree.
-func unsavedSubmodule(ctx context.Context, top, under string) (string, error) {
-	entries, err := git.At(filepath.Join(top, under)).Fields(ctx, "ls-files", "-z", "--stage")
-	for _, entry := range entries {
-		mode, name, _ := strings.Cut(entry, "\t")
-		if !strings.HasPrefix(mode, "160000 ") {
-			continue
-		}
-		name = filepath.Join(under, name)
-		dir := filepath.Join(top, name)
-		if _, ok := git.LocateTop(dir); !ok {
-			if files, _ := os.ReadDir(dir); len(files) > 0 {
-				return "there are files in the folder of submodule " + name, nil
-			}
-			continue
-		}
-		for _, args := range [][]string{
-			{"status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"},
-			{"log", "-g", "--all", "--format=%H", "--grep-reflog=^commit", "--grep-reflog=^WIP on", "--grep-reflog=^On "},
-		} {
-			out, err := git.At(dir).Run(ctx, args...)
-			if err == nil && out != "" && args[0] == "log" { // commits were made here: were they pushed?
-				out, err = git.At(dir).Pipe(ctx, strings.NewReader(out+"\n"), "rev-list", "-1", "--stdin", "--not", "--remotes")
-			}
-			if err != nil || out != "" {
-				return "submodule " + name + " has changes or commits of its own", err
-			}
-		}
-		if why, err := unsavedSubmodule(ctx, top, name); why != "" || err != nil {
-			return why, err
-		}
-	}
-	return "", err
 }
 
 // clearRemains removes what is left once the folder itself is gone, by our hand or another's.

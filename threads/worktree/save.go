@@ -94,11 +94,9 @@ func (w Worktree) strays(ctx context.Context, repo git.Repo, gitDir, head string
 	}
 	visited, _ := repo.Run(ctx, "rev-list", "--walk-reflogs", "HEAD", "--")
 	private, _ := repo.Run(ctx, "for-each-ref", "--format=%(objectname)", "refs/worktree")
-	// What the branch itself once held, before an amend or a rebase, was given up on purpose.
-	rewritten, _ := repo.Run(ctx, "rev-list", "--walk-reflogs", git.BranchRef(w.Branch), "--")
-	givenUp := strings.Fields(rewritten)
+	givenUp := w.rewritten(ctx, repo)
 	for _, commit := range strings.Fields(visited + " " + private) {
-		if !slices.Contains(givenUp, commit) {
+		if !givenUp[commit] {
 			known = append(known, commit)
 		}
 	}
@@ -116,13 +114,36 @@ func (w Worktree) strays(ctx context.Context, repo git.Repo, gitDir, head string
 	return slices.DeleteFunc(commits, func(c string) bool { return isParent[c] }), err
 }
 
+// rewritten are the commits that the branch once held, less those dropped by a reset, which is as often a mistake.
+// An amend or a rebase gives a commit up on purpose.
+func (w Worktree) rewritten(ctx context.Context, repo git.Repo) map[string]bool {
+	log, _ := repo.Run(ctx, "log", "--walk-reflogs", "--format=%H %gs", git.BranchRef(w.Branch), "--")
+	commits, reset := map[string]bool{}, false
+	for line := range strings.Lines(log) { // newest first
+		commit, how, _ := strings.Cut(line, " ")
+		if _, seen := commits[commit]; !seen {
+			commits[commit] = !reset
+		}
+		reset = strings.HasPrefix(how, "reset") || strings.HasPrefix(how, "branch: Reset")
+	}
+	return commits
+}
+
+// SavedRefs lists the refs in the clone that hold what was saved of this worktree.
+func (w Worktree) SavedRefs(ctx context.Context) []string {
+	refs, _ := git.At(w.Clone).Run(ctx, "for-each-ref", "--sort=-committerdate", "--format=%(refname)", w.savedPrefix())
+	return strings.Fields(refs)
+}
+
+func (w Worktree) savedPrefix() string { return "refs/agents/saved/" + w.name() + "/" }
+
 // save puts a snapshot under a ref of its own, and returns that ref, or "" if there is nothing to save.
 func (w Worktree) save(ctx context.Context, repo git.Repo, gitDir string, withFiles bool) (string, error) {
 	snap, err := w.snapshot(ctx, repo, gitDir, withFiles)
 	if err != nil || snap.Commit == "" {
 		return "", err
 	}
-	ref := "refs/agents/saved/" + w.name() + "/" + snap.Digest
+	ref := w.savedPrefix() + snap.Digest
 	_, err = repo.Run(ctx, "update-ref", ref, snap.Commit)
 	return ref, err
 }

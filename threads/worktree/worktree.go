@@ -134,11 +134,14 @@ func (w Worktree) register(ctx context.Context) (notes []string, err error) {
 		return nil, err
 	}
 	if gitDir, ok := w.registration(clone); ok {
+		wasWhole := exists(filepath.Join(gitDir, preparedFile))
 		saved, err := w.forget(ctx, gitDir)
 		if err != nil {
 			return nil, err
 		}
-		notes = append(notes, "the worktree had been deleted, and was made again from its branch")
+		if wasWhole {
+			notes = append(notes, "the worktree had been deleted, and was made again from its branch")
+		}
 		if saved != "" {
 			notes = append(notes, "what git still held of it is under "+saved)
 		}

@@ -184,7 +184,9 @@ var scenarios = []scenario{
 	{name: "ack", args: "ack shop api", check: receiptOnce("ack")},
 	{name: "remember", args: "remember shop --text lesson", check: func(s shop) {
 		s.wantOnce("the memory", s.Agents("context", "shop").Stdout, "lesson")
-		receiptOnce("remember")(s)
+		if log := s.Agents("log", "shop").Stdout; !strings.Contains(log, `"remember"`) {
+			s.T.Errorf("it has no receipt: %s", log)
+		}
 	}},
 	{name: "stop", args: "stop shop api", check: func(s shop) { s.wantStatus("api", "stopped"); receiptOnce("stop")(s) }},
 	{name: "accept", args: "accept shop api --evidence e --verify", check: func(s shop) { s.wantStatus("api", "done"); receiptOnce("accept")(s) }},

@@ -45,7 +45,7 @@ func (a *app) tickVerb() *cobra.Command {
 			case disarm && len(projects) > 0:
 				return a.disarm(ctx, projects)
 			}
-			ticks, err := c.Tick(ctx, projects)
+			ticks, err := c.Tick(ctx, a.project, projects)
 			if err != nil {
 				return err
 			}

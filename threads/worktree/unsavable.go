@@ -1,0 +1,112 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agents/internal/git"
+	"agents/internal/text"
+)
+
+// unsavable names something in the worktree that a commit cannot hold, or returns "".
+func (w Worktree) unsavable(ctx context.Context, gitDir string) (string, error) {
+	if exists(filepath.Join(gitDir, "locked")) && !w.lockedByUs(gitDir) {
+		return "it is locked; `git worktree unlock` frees it", nil
+	}
+	for _, op := range [][2]string{
+		{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"},
+		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"sequencer", "cherry-pick"},
+	} {
+		if exists(filepath.Join(gitDir, op[0])) {
+			return fmt.Sprintf("it is in the middle of a %s; finish or abort that there", op[1]), nil
+		}
+	}
+	if changed := readCopied(gitDir).changed(w.Path); len(changed) > 0 {
+		return "copied files were changed: " + text.Clip(text.Join(changed), 200), nil
+	}
+	s := scratch{Repo: w.Git()}
+	if _, repos, err := s.untracked(ctx); err != nil || len(repos) > 0 {
+		return "it holds a repository of its own: " + text.Join(repos), err
+	}
+	if why, err := w.strayFilesInSubmodule(ctx); why != "" || err != nil {
+		return why, err
+	}
+	return w.unseenByGit(ctx, gitDir)
+}
+
+// strayFilesInSubmodule looks in the folders of submodules that are not checked out, where git sees nothing.
+func (w Worktree) strayFilesInSubmodule(ctx context.Context) (string, error) {
+	entries, err := w.Git().Fields(ctx, "ls-files", "-z", "--stage")
+	for _, entry := range entries {
+		if mode, name, _ := strings.Cut(entry, "\t"); strings.HasPrefix(mode, "160000 ") {
+			dir := filepath.Join(w.Path, name)
+			if files, _ := os.ReadDir(dir); len(files) > 0 && !exists(filepath.Join(dir, ".git")) {
+				return "there are files in the folder of submodule " + name, nil
+			}
+		}
+	}
+	return "", err
+}
+
+// unseenByGit walks the folders for what git passes over in silence: one that cannot be read, and the work in
+// another repository, be that a submodule or inside an ignored folder.
+func (w Worktree) unseenByGit(ctx context.Context, gitDir string) (why string, err error) {
+	ignored, err := w.ignored(ctx)
+	if err != nil {
+		return "", err
+	}
+	err = fs.WalkDir(os.DirFS(w.Path), ".", func(name string, entry fs.DirEntry, unreadable error) (err error) {
+		switch {
+		case unreadable != nil:
+			if !slices.ContainsFunc(ignored, func(top string) bool { return strings.HasPrefix(name+"/", top) && strings.HasSuffix(top, "/") }) {
+				why = fmt.Sprintf("its folder %s cannot be read", name)
+			}
+		case entry.Name() == ".git" && name != ".git":
+			why, err = nestedWork(ctx, w.Path, filepath.Dir(name), gitDir)
+			if err == nil && why == "" && entry.IsDir() {
+				return fs.SkipDir
+			}
+		}
+		if why != "" && err == nil {
+			return fs.SkipAll
+		}
+		return err
+	})
+	return why, err
+}
+
+// nestedWork passes a checkout that can be fetched again, such as a dependency.
+func nestedWork(ctx context.Context, top, name, ourGitDir string) (string, error) {
+	dir := filepath.Join(top, name)
+	loc, ok := git.LocateTop(dir)
+	if !ok {
+		return "", nil
+	}
+	if loc.Linked() {
+		return "it holds a worktree that agents did not make: " + name, nil
+	}
+	repo := git.At(dir)
+	own, err := repo.Run(ctx, "status", "--porcelain", "--untracked-files=normal")
+	if err == nil && own == "" {
+		own, _ = repo.Run(ctx, "log", "--walk-reflogs", "--all", "--format=%H", "--grep-reflog=^commit", "--grep-reflog=^WIP on", "--grep-reflog=^On ")
+		if own != "" { // commits were made here: were they pushed?
+			own, err = repo.Pipe(ctx, strings.NewReader(own+"\n"), "rev-list", "-1", "--stdin", "--not", "--remotes")
+		}
+	}
+	if own == "" {
+		return "", err
+	}
+	if strings.HasPrefix(loc.GitDir, ourGitDir) {
+		return "submodule " + name + " has changes or commits of its own", err
+	}
+	return "the repository in " + name + " has changes or commits of its own", err
+}
+
+func (w Worktree) ignored(ctx context.Context) ([]string, error) {
+	return w.Git().Fields(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+}
