@@ -29,8 +29,11 @@ func (p *Project) Autosave(ctx context.Context, since time.Time) error {
 			})
 		}
 		if saveErr != nil {
-			err = errors.Join(err, fmt.Errorf("save the work of %s: %w", t.ID, saveErr))
+			err = errors.Join(err, fmt.Errorf("the uncommitted work of %s could not be saved: %w", t.ID, saveErr))
 		}
+	}
+	if err != nil && ctx.Err() == nil {
+		_ = p.fileLapse(ctx, "autosave", err)
 	}
 	return err
 }

@@ -94,7 +94,7 @@ func (p *Project) Notify(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	each(due, func(n notice) {
 		if err := n.send(ctx, cfg.NotifyCommand()); err != nil {
-			_ = p.fileUntold(ctx, "notify", fmt.Errorf("the notify command in %s failed: %w", p.home.ConfigFile(), err))
+			_ = p.fileLapse(ctx, "notify", fmt.Errorf("the notify command in %s failed: %w", p.home.ConfigFile(), err))
 		}
 	})
 	return nil

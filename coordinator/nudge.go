@@ -80,6 +80,10 @@ func (p *Project) claimNudge(ctx context.Context, door Door, rest func() engines
 	if !readyForNudge(need, last, rest(), time.Now()) {
 		return "", true, nil
 	}
+	_ = p.Foresee(ctx) // what a reported head runs into belongs in the same batch
+	if need, err = inbox.Needing(ctx, p.db, string(p.Slug), last.Through); err != nil || need.Newest <= last.Through {
+		return "", false, err
+	}
 	err = p.updateProject(ctx, func(tx store.Querier, record *records.Project) error {
 		if record.Wake.Nudge.Through != last.Through {
 			return nil
@@ -124,15 +128,15 @@ func (p *Project) Nudge(ctx context.Context) (held bool, err error) {
 		return false, nil
 	}
 	err = fmt.Errorf("the lead could not be nudged: %w", err)
-	return false, errors.Join(err, p.fileUntold(ctx, "nudge", err), p.updateProject(ctx, func(tx store.Querier, record *records.Project) error {
+	return false, errors.Join(err, p.fileLapse(ctx, "nudge", err), p.updateProject(ctx, func(tx store.Querier, record *records.Project) error {
 		record.Wake.Nudge = last // so that it is tried again
 		_, err := p.receipt(ctx, tx, store.Receipt{What: "nudge", Detail: "failed"})
 		return err
 	}))
 }
 
-// fileUntold files, at most once a day, that the lead or the user could not be told something.
-func (p *Project) fileUntold(ctx context.Context, kind inbox.Kind, cause error) error {
+// fileLapse files, at most once a day, that a duty of the wake failed. It wakes nobody.
+func (p *Project) fileLapse(ctx context.Context, kind inbox.Kind, cause error) error {
 	return p.write(ctx, func(tx store.Querier) error {
 		key := string(kind) + ":" + time.Now().Format(time.DateOnly)
 		_, err := p.fileEvent(ctx, tx, &inbox.Event{Kind: kind, From: ourName, Key: key, Text: cause.Error(), Progress: true})

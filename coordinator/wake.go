@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -160,6 +161,12 @@ func (p *Project) TakeIn(ctx context.Context) error {
 	return err
 }
 
+// Hurried reports whether something waits on the runner's polling: a queue, or a mailbox that cannot be watched.
+func (p *Project) Hurried(ctx context.Context) bool {
+	ts, err := records.Current(ctx, p.db, p.Slug)
+	return err != nil || slices.ContainsFunc(ts, func(t *threads.Thread) bool { return t.Status == threads.Queued || t.Machine != "" && t.Live() })
+}
+
 // Schedule returns the scheduler's, if one is armed.
 func (p *Project) Schedule(ctx context.Context) (Schedule, bool) {
 	_ = p.refresh(ctx) // or the last one stands
@@ -209,6 +216,9 @@ func (p *Project) seeToWake(ctx context.Context) (notes []string) {
 	}
 	if w := p.Wake(); w.By == "" {
 		cure := fmt.Sprintf("run agents wait %s, or arm a wake: agents tick %[1]s --arm scheduler", p.Slug)
+		if os.Getenv("CLAUDECODE") != "" && !p.hooked() {
+			cure = fmt.Sprintf("run agents wait %s, or have the user install the wake hook: agents setup claude", p.Slug)
+		}
 		notes = append(notes, "nobody will wake the lead: "+cmp.Or(w.Lacks, cure))
 	}
 	return notes

@@ -158,7 +158,10 @@ func (p *Project) awaitNudge(ctx context.Context, session hookedSession, rest fu
 		if p.refresh(ctx) == nil && (p.record.Archived || !p.ledBy(session) && !p.record.Lead.Is(session.Lead)) {
 			return ""
 		}
-		poll := waiterPoll
+		poll, watched := waiterPoll, p.scheduled() && p.runnerAlive()
+		if watched {
+			poll = 6 * waiterPoll // then only the runner's own death could be missed
+		}
 		if p.ledBy(session) && p.door() == ByHook && ctx.Err() == nil && session.Process.Alive() {
 			// Not to be cut short: a nudge that is claimed must be returned.
 			line, held, _ := p.claimNudge(context.WithoutCancel(ctx), ByHook, rest)
@@ -167,7 +170,7 @@ func (p *Project) awaitNudge(ctx context.Context, session hookedSession, rest fu
 			}
 			if held {
 				poll = HeldPoll
-			} else if !p.runnerAlive() || !p.scheduled() {
+			} else if !watched {
 				_ = p.Foresee(ctx)
 			}
 		}

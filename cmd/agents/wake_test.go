@@ -199,10 +199,18 @@ func BenchmarkIdleRunner(b *testing.B) {
 		}
 		return used.CPU
 	}
-	settled, waited, saved := watch(5), watch(50), watch(10)
-	waiting := (waited - settled).Seconds() / 50
-	round := (saved - waited).Seconds() - 10*waiting
+	settled, waited, saved := watch(5), watch(45), watch(15)
+	waiting := (waited - settled).Seconds() / 45
+	round := (saved - waited).Seconds() - 15*waiting
 	b.ReportMetric(100*waiting, "%core-waiting")
 	b.ReportMetric(100*(waiting+round/300), "%core-at-5m")
 	b.ReportMetric(float64(memory)/(1<<20), "MB")
+}
+
+// BenchmarkWakeHookElsewhere runs the hook in a session that leads nothing, beside `agents version`.
+func BenchmarkWakeHookElsewhere(b *testing.B) {
+	w := testrig.NewWorld(b)
+	w.Tmux("new-session", "-d", "-c", w.Clone, "agents init shop --goal g; sleep 3600")
+	testrig.Eventually(b, "another's project", func() bool { return w.Try("", "context", "shop").Exit == 0 })
+	b.ReportMetric(medianRatio(101, func(int) { w.Feed("{}", "_wake") }, func(int) { w.Agents("version") }), "×version")
 }

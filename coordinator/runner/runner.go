@@ -20,7 +20,11 @@ import (
 )
 
 // poll bounds how late it notices what leaves no trace in a mailbox, such as a killed pane.
-const poll = 5 * time.Second
+// With nothing held up by that, it looks less often.
+const (
+	poll     = 5 * time.Second
+	idlePoll = 15 * time.Second
+)
 
 type runner struct {
 	files coordinator.RunnerFiles
@@ -106,7 +110,11 @@ func (r *runner) work(ctx context.Context, project *coordinator.Project, die fun
 		if r.leaveIfIdle(ctx, project, die) {
 			return nil
 		}
-		if watch.Next(ctx, poll) != nil {
+		wait := idlePoll
+		if project.Hurried(ctx) {
+			wait = poll
+		}
+		if watch.Next(ctx, wait) != nil {
 			return nil
 		}
 	}

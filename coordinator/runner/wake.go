@@ -98,11 +98,13 @@ func tick(ctx context.Context, project *coordinator.Project, changed <-chan stru
 	var last, next time.Time
 	for wait := time.Hour; pause(ctx, changed, wait); {
 		schedule, armed := project.Schedule(ctx)
+		if armed || project.Wake().By == coordinator.ByTyping {
+			logged(ctx, project.Foresee(ctx))
+		}
 		if !armed {
 			spec, wait = "", time.Hour
 			continue
 		}
-		logged(ctx, project.Foresee(ctx))
 		now := time.Now().Round(0) // by the wall clock, which goes on while a laptop sleeps
 		if schedule.Spec != spec {
 			spec, next = schedule.Spec, schedule.Next(now)
