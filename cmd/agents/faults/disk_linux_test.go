@@ -1,0 +1,129 @@
+package faults_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"agents/internal/testrig"
+)
+
+// inOwnMounts runs the test again in a mount namespace of its own, where it may make small disks.
+// It reports whether this is that run.
+func inOwnMounts(t *testing.T) bool {
+	if os.Getenv("AGENTS_TEST_OWN_MOUNTS") != "" {
+		return true
+	}
+	t.Parallel()
+	testrig.CrashableBinary(t)
+	cmd := exec.Command(os.Args[0], "-test.run", "^"+t.Name()+"$")
+	cmd.Env = append(os.Environ(), "AGENTS_TEST_OWN_MOUNTS=1")
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+	}
+	if out, err := cmd.CombinedOutput(); cmd.ProcessState == nil {
+		testrig.Missing(t, fmt.Sprintf("support for user namespaces (%v)", err))
+	} else if err != nil {
+		t.Errorf("%v\n%s", err, out)
+	}
+	return false
+}
+
+func smallDisk(t *testing.T) string {
+	dir := testrig.TempDir(t)
+	testrig.Must(t, syscall.Mount("none", dir, "tmpfs", 0, "size=8m"))
+	t.Cleanup(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) })
+	return dir
+}
+
+// underFault runs a scenario while a fault lasts: it names that cause or, if it may, succeeds. Then it must run to its end.
+func (sc scenario) underFault(s shop, code string, maySucceed bool, fault func() (mend func())) {
+	if sc.before != nil {
+		sc.before(s)
+	}
+	mend := fault()
+	out := sc.run(s)
+	mend()
+	if (out.Exit != 0 || !maySucceed) && !strings.Contains(out.Stdout, `"code":"`+code+`"`) {
+		s.T.Errorf("want %s, got: %s%s", code, out.Stdout, out.Stderr)
+	}
+	sc.finish(s)
+}
+
+// byCall are the scenarios whose subject is the call itself. A plain run takes those with the most steps.
+func byCall() []scenario {
+	return slices.DeleteFunc(slices.Clone(scenarios), func(sc scenario) bool {
+		return sc.victim != "" || os.Getenv("AGENTS_SOAK") == "" && !slices.Contains([]string{"go", "report", "archive"}, sc.name)
+	})
+}
+
+func TestFullDisk(t *testing.T) {
+	if !inOwnMounts(t) {
+		return
+	}
+	rooms := []int64{0, 96 << 10}
+	if os.Getenv("AGENTS_SOAK") != "" {
+		rooms = []int64{0, 32 << 10, 64 << 10, 96 << 10, 128 << 10, 160 << 10, 192 << 10}
+	}
+	for _, sc := range byCall() {
+		for _, room := range rooms {
+			t.Run(fmt.Sprint(sc.name, "/", room), func(t *testing.T) {
+				s := newShop(t, smallDisk(t))
+				sc.underFault(s, "disk_full", room > 0, func() func() {
+					filler := s.Dir + "/filler"
+					_ = os.WriteFile(filler, make([]byte, 8<<20), 0o600) // as much as fits
+					info, err := os.Stat(filler)
+					testrig.Must(t, err)
+					testrig.Must(t, os.Truncate(filler, info.Size()-room))
+					return func() { testrig.Must(t, os.Remove(filler)) }
+				})
+			})
+		}
+	}
+}
+
+func TestReadOnlyStateFolder(t *testing.T) {
+	if !inOwnMounts(t) {
+		return
+	}
+	for _, sc := range byCall() {
+		t.Run(sc.name, func(t *testing.T) {
+			s := newShop(t, testrig.TempDir(t))
+			sc.underFault(s, "sandbox_blocked", false, func() func() {
+				testrig.Must(t, syscall.Mount(s.State, s.State, "", syscall.MS_BIND, ""))
+				var now syscall.Statfs_t // flags that the outer mount has may not be dropped
+				testrig.Must(t, syscall.Statfs(s.State, &now))
+				kept := uintptr(now.Flags) & (syscall.MS_NOSUID | syscall.MS_NODEV | syscall.MS_NOEXEC)
+				testrig.Must(t, syscall.Mount("", s.State, "", syscall.MS_REMOUNT|syscall.MS_BIND|syscall.MS_RDONLY|kept, ""))
+				s.wantOnce("what can still be read", s.Agents("inbox", "list", "shop").Stdout, "the first report")
+				return func() { testrig.Must(t, syscall.Unmount(s.State, syscall.MNT_DETACH)) }
+			})
+		})
+	}
+}
+
+func TestAFolderThatCannotBeReadKeepsItsWorktree(t *testing.T) {
+	if !inOwnMounts(t) {
+		return
+	}
+	s := newShop(t, testrig.TempDir(t))
+	locked := s.worktree("api") + "/locked"
+	testrig.Write(t, locked+"/work", "work")
+	testrig.Must(t, os.Chmod(locked, 0))
+	// Root reads anything, so the call is made as a user who is not root, and owns the same files.
+	cmd := s.Command("agents", "archive", "shop", "--confirm", "yes")
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags:  syscall.CLONE_NEWUSER,
+		UidMappings: []syscall.SysProcIDMap{{ContainerID: 1000, Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{ContainerID: 1000, Size: 1}},
+	}
+	out, err := cmd.Output()
+	testrig.Must(t, err)
+	s.wantOnce("the answer", string(out), "its folder locked cannot be read")
+}
