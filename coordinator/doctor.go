@@ -87,9 +87,8 @@ func checkStore(ctx context.Context, home config.Home) error {
 	if err != nil {
 		return err
 	}
-	if err = c.db.Check(ctx); err == nil && c.db.ReadOnly {
-		err = fault.New(fault.SandboxBlocked, "%s may be read but not written", home.Database()).
-			WithFix("a worker needs no more; for a lead, let its sandbox write %s", home.State)
+	if err = c.db.Check(ctx); err == nil {
+		err = c.checkWritable()
 	}
 	return errors.Join(err, c.Close())
 }
@@ -127,4 +126,12 @@ func checkEngine(ctx context.Context, cfg config.Config, name string) (detail st
 		return "", fault.New(fault.EngineMissing, "%s %s is older than the tested %s, and may refuse our flags", name, version, tested).WithFix("upgrade it")
 	}
 	return fmt.Sprintf("%s; the tested version is %s, and what cannot be read shows as unknown or unconfirmed", cmp.Or(version, "installed"), tested), nil
+}
+
+func (c *Coordinator) checkWritable() error {
+	if !c.db.ReadOnly {
+		return nil
+	}
+	return fault.New(fault.SandboxBlocked, "%s may be read but not written", c.home.Database()).
+		WithFix("a worker needs no more; for a lead, let its sandbox write %s", c.home.State)
 }

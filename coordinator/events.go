@@ -151,6 +151,9 @@ type Ticked struct {
 // Tick reconciles the projects and pokes their runners. It opens nothing. Unless only names one, it looks at every
 // thread, and so also ends what a killed `archive` left running.
 func (c *Coordinator) Tick(ctx context.Context, only threads.Slug, projects []*Project) ([]Ticked, error) {
+	if err := c.checkWritable(); err != nil {
+		return nil, err
+	}
 	for _, p := range projects {
 		p.findTools()
 	}
