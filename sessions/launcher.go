@@ -36,7 +36,8 @@ type launcher struct {
 func Launch(ctx context.Context, pipe string) (int, error) {
 	proc.AdoptOrphans()
 	// Keys such as Ctrl-C are the engine's. Catching them, unlike ignoring them, is not inherited.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTSTP)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGQUIT)
+	go undoSuspensions()
 	var l launcher
 	var stop func()
 	l.hungUp, stop = signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGTERM)
@@ -56,6 +57,16 @@ func Launch(ctx context.Context, pipe string) (int, error) {
 	}
 	l.keepScreen(ctx, exit)
 	return exit.Code, l.post(threads.News{Exit: &exit}, nil)
+}
+
+// undoSuspensions continues an engine that has suspended itself on Ctrl-Z: the pane has no shell to do that.
+func undoSuspensions() {
+	suspended := make(chan os.Signal, 1)
+	signal.Notify(suspended, syscall.SIGTSTP)
+	for range suspended {
+		time.Sleep(200 * time.Millisecond) // it starts to listen for this only after it has signalled
+		_ = syscall.Kill(0, syscall.SIGCONT)
+	}
 }
 
 func (l *launcher) run() threads.Exit {

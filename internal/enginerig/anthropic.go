@@ -35,32 +35,40 @@ func (anthropic) parse(body []byte) (request, error) {
 	return req, err
 }
 
-func (anthropic) reply(w http.ResponseWriter, id int, step Step) {
-	name, input := step.name, step.input
-	switch step.action {
-	case shell:
-		name, input = "Bash", object{"command": step.text, "description": "Run it"}
-	case write:
-		name, input = "Write", object{"file_path": step.name, "content": step.text}
-	case ask:
-		name, input = "AskUserQuestion", object{"questions": []object{{
-			"question": step.text, "header": "Question", "multiSelect": false, "options": labelled(step.options),
-		}}}
-	}
-	start, delta, stop := object{"type": "text", "text": ""}, object{"type": "text_delta", "text": step.text}, "end_turn"
-	if step.action != say {
-		start = object{"type": "tool_use", "id": fmt.Sprintf("toolu_%d", id), "name": name, "input": object{}}
-		delta, stop = object{"type": "input_json_delta", "partial_json": marshal(input)}, "tool_use"
-	}
+func (anthropic) reply(w http.ResponseWriter, id int, steps []Step) {
 	sendEvent(w, "message_start", object{"message": object{
 		"id": fmt.Sprintf("msg_%d", id), "type": "message", "role": "assistant", "model": "scripted",
 		"content": []object{}, "usage": object{"input_tokens": InputTokens, "output_tokens": 0},
 	}})
-	sendEvent(w, "content_block_start", object{"index": 0, "content_block": start})
-	sendEvent(w, "content_block_delta", object{"index": 0, "delta": delta})
-	sendEvent(w, "content_block_stop", object{"index": 0})
+	stop := "end_turn"
+	for i, step := range steps {
+		start, delta := object{"type": "text", "text": ""}, object{"type": "text_delta", "text": step.text}
+		if step.action != say {
+			name, input := claudeCall(step)
+			start = object{"type": "tool_use", "id": fmt.Sprintf("toolu_%d_%d", id, i), "name": name, "input": object{}}
+			delta, stop = object{"type": "input_json_delta", "partial_json": marshal(input)}, "tool_use"
+		}
+		sendEvent(w, "content_block_start", object{"index": i, "content_block": start})
+		sendEvent(w, "content_block_delta", object{"index": i, "delta": delta})
+		sendEvent(w, "content_block_stop", object{"index": i})
+	}
 	sendEvent(w, "message_delta", object{"delta": object{"stop_reason": stop}, "usage": object{"output_tokens": OutputTokens}})
 	sendEvent(w, "message_stop", object{})
+}
+
+func claudeCall(step Step) (name string, input any) {
+	switch step.action {
+	case shell:
+		return "Bash", object{"command": step.text, "description": "Run it"}
+	case write:
+		return "Write", object{"file_path": step.name, "content": step.text}
+	case ask:
+		return "AskUserQuestion", object{"questions": []object{{
+			"question": step.text, "header": "Question", "multiSelect": false, "options": labelled(step.options),
+		}}}
+	default:
+		return step.name, step.input
+	}
 }
 
 func (anthropic) fail(w http.ResponseWriter, step Step) {

@@ -37,28 +37,35 @@ func (google) parse(body []byte) (request, error) {
 	return req, err
 }
 
-func (google) reply(w http.ResponseWriter, _ int, step Step) {
-	name, args := step.name, step.input
-	switch step.action {
-	case shell:
-		name, args = "run_shell_command", object{"command": step.text}
-	case write:
-		name, args = "write_file", object{"file_path": step.name, "content": step.text}
-	case ask:
-		name, args = "ask_user", object{"questions": []object{{
-			"question": step.text, "header": "Question", "type": "choice", "options": labelled(step.options),
-		}}}
+func (google) reply(w http.ResponseWriter, _ int, steps []Step) {
+	var parts []object
+	for _, step := range steps {
+		parts = append(parts, geminiPart(step))
 	}
-	part := object{"functionCall": object{"name": name, "args": args}}
-	if step.action == say {
-		part = object{"text": step.text}
-	}
-	_, _ = fmt.Fprintf(w, "data: %s\n\n", marshal(googleReply(part)))
+	_, _ = fmt.Fprintf(w, "data: %s\n\n", marshal(googleReply(parts...)))
 }
 
-func googleReply(part object) object {
+func geminiPart(step Step) object {
+	call := func(name string, args any) object { return object{"functionCall": object{"name": name, "args": args}} }
+	switch step.action {
+	case shell:
+		return call("run_shell_command", object{"command": step.text})
+	case write:
+		return call("write_file", object{"file_path": step.name, "content": step.text})
+	case ask:
+		return call("ask_user", object{"questions": []object{{
+			"question": step.text, "header": "Question", "type": "choice", "options": labelled(step.options),
+		}}})
+	case rawTool:
+		return call(step.name, step.input)
+	default:
+		return object{"text": step.text}
+	}
+}
+
+func googleReply(parts ...object) object {
 	return object{
-		"candidates": []object{{"content": object{"role": "model", "parts": []object{part}}, "finishReason": "STOP"}},
+		"candidates": []object{{"content": object{"role": "model", "parts": parts}, "finishReason": "STOP"}},
 		"usageMetadata": object{
 			"promptTokenCount": InputTokens, "candidatesTokenCount": OutputTokens, "totalTokenCount": InputTokens + OutputTokens,
 		},

@@ -49,7 +49,7 @@ type request struct {
 // An api is one vendor's wire format. The id is unique to the reply.
 type api interface {
 	parse(body []byte) (request, error)
-	reply(w http.ResponseWriter, id int, step Step)
+	reply(w http.ResponseWriter, id int, steps []Step)
 	fail(w http.ResponseWriter, step Step)
 }
 
@@ -139,7 +139,10 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	vendor.reply(w, id, step)
+	if step.action != together {
+		step.calls = []Step{step}
+	}
+	vendor.reply(w, id, step.calls)
 }
 
 // next records the request and returns the step that answers it.

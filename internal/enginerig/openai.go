@@ -31,37 +31,41 @@ func (openai) parse(body []byte) (request, error) {
 	return req, err
 }
 
-func (openai) reply(w http.ResponseWriter, id int, step Step) {
-	call := fmt.Sprintf("call_%d", id)
-	function := func(name string, input any) object {
-		return object{"type": "function_call", "call_id": call, "name": name, "arguments": marshal(input)}
+func (openai) reply(w http.ResponseWriter, id int, steps []Step) {
+	response := fmt.Sprintf("resp_%d", id)
+	sendEvent(w, "response.created", object{"response": object{"id": response}})
+	for i, step := range steps {
+		sendEvent(w, "response.output_item.done", object{"item": codexItem(fmt.Sprintf("%d_%d", id, i), step)})
 	}
-	var item object
+	sendEvent(w, "response.completed", object{"response": object{"id": response, "usage": object{
+		"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens,
+	}}})
+}
+
+func codexItem(id string, step Step) object {
+	function := func(name string, input any) object {
+		return object{"type": "function_call", "call_id": "call_" + id, "name": name, "arguments": marshal(input)}
+	}
 	switch step.action {
 	case shell:
 		input := object{"cmd": step.text, "yield_time_ms": 30000, "login": false}
 		if step.escalate {
 			input["sandbox_permissions"], input["justification"] = "require_escalated", "May this run outside the sandbox?"
 		}
-		item = function("exec_command", input)
+		return function("exec_command", input)
 	case write:
 		lines := strings.ReplaceAll(strings.TrimSuffix(step.text, "\n"), "\n", "\n+")
-		item = object{"type": "custom_tool_call", "call_id": call, "name": "apply_patch",
-			"input": fmt.Sprintf("*** Begin Patch\n*** Add File: %s\n+%s\n*** End Patch", step.name, lines)}
+		return object{
+			"type": "custom_tool_call", "call_id": "call_" + id, "name": "apply_patch",
+			"input": fmt.Sprintf("*** Begin Patch\n*** Add File: %s\n+%s\n*** End Patch", step.name, lines),
+		}
 	case ask:
-		item = function("request_user_input_async", object{"questions": []object{{"title": step.text, "options": step.options}}})
+		return function("request_user_input_async", object{"questions": []object{{"title": step.text, "options": step.options}}})
 	case rawTool:
-		item = function(step.name, step.input)
+		return function(step.name, step.input)
 	default:
-		item = object{"type": "message", "role": "assistant", "id": fmt.Sprintf("msg_%d", id),
-			"content": []object{{"type": "output_text", "text": step.text}}}
+		return object{"type": "message", "role": "assistant", "id": "msg_" + id, "content": []object{{"type": "output_text", "text": step.text}}}
 	}
-	response := fmt.Sprintf("resp_%d", id)
-	sendEvent(w, "response.created", object{"response": object{"id": response}})
-	sendEvent(w, "response.output_item.done", object{"item": item})
-	sendEvent(w, "response.completed", object{"response": object{"id": response, "usage": object{
-		"input_tokens": InputTokens, "output_tokens": OutputTokens, "total_tokens": InputTokens + OutputTokens,
-	}}})
 }
 
 func (openai) fail(w http.ResponseWriter, step Step) {

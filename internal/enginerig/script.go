@@ -16,6 +16,7 @@ const (
 	fail
 	hold
 	decide
+	together
 )
 
 // A Step is one reply of the scripted model. Each API turns it into the tool
@@ -25,6 +26,7 @@ type Step struct {
 	text     string // what is said, run, written or asked
 	name     string // a file's path or a tool's name
 	options  []string
+	calls    []Step
 	input    any
 	escalate bool
 	status   int
@@ -51,6 +53,9 @@ func Ask(question string, options ...string) Step {
 
 // Tool calls any of the engine's tools by its own name.
 func Tool(name string, input any) Step { return Step{action: rawTool, name: name, input: input} }
+
+// Together makes several tool calls in one reply. Only the last one's result is kept.
+func Together(calls ...Step) Step { return Step{action: together, calls: calls} }
 
 // Fail answers with an HTTP error, and goes on doing so through the engine's
 // retries until a later prompt arrives. Status 429 is a used-up quota.

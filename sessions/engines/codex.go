@@ -185,7 +185,7 @@ func lookAtCodex(s Screen) Sight {
 	top, draft, ok := s.boxAtCursor("›", "!")
 	if !ok || !s.cursorVisible {
 		d := s.dialogFrom(s.lastIndex(len(s.rows), func(row string) bool { return strings.HasPrefix(row, "  Would you like to ") }))
-		if d != nil && d.Mentions("1. Yes, proceed (y)") {
+		if d != nil && d.offers("1. Yes, proceed (y)") {
 			d.Allow, d.Deny = "y", "Escape"
 		}
 		return Sight{Dialog: d}

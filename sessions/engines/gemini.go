@@ -129,7 +129,7 @@ func hearGemini(p payload) Signal {
 	case p.Event == "BeforeTool" && p.Tool == "ask_user": // the notice that follows lacks the question
 		r := p.request(ByKey)
 		if len(r.Questions) > 0 {
-			r.Shown = r.Questions[0].Text
+			r.Shown, r.Partly = text.Clip(r.Questions[0].Text, 80), true
 		}
 		return Signal{Kind: Preparing, Request: r}
 	case p.Event == "Notification" && p.Notice == "ToolPermission":
@@ -195,9 +195,9 @@ func geminiDialog(s Screen) Sight {
 	if other := geminiOther().FindStringSubmatch(strings.Join(d.rows, "\n")); other != nil {
 		d.Other = other[2]
 	}
-	d.Typing = d.Mentions("Enter to submit")
+	d.Typing = strings.HasPrefix(d.rows[len(d.rows)-1], "Enter to submit")
 	switch {
-	case d.Mentions("1. Allow once"):
+	case d.offers("1. Allow once"):
 		d.Allow, d.Deny = "1", "Escape"
 	case d.rows[0] == "Answer Questions":
 		d.Deny = "Escape"

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -149,18 +150,24 @@ func TestALeadsRules(t *testing.T) {
 		"agents tick none --arm scheduler", "agents tick none --arm=scheduler", "agents tick --arm passive none", "agents tick --arm=passive none",
 		"agents tick none --every 5m --arm scheduler", "agents context shop && agents tick none --arm monitor",
 	}
-	for _, engine := range []string{"gemini", "claude"} {
+	for _, engine := range realEngines {
 		t.Run(engine, func(t *testing.T) {
 			t.Parallel()
 			s := newShop(t)
 			s.commit("plan.yaml", "- id: api\n  brief: Do it.\n")
 			var steps []rig.Step
-			want := prompted
-			if engine == "claude" {
-				want = append(want[:len(want):len(want)], s.Binary+" go none api", "X=1 agents archive none")
+			want := slices.Clone(prompted)
+			switch engine {
+			case "claude": // a user who allows too much, as an automatic mode does, is asked all the same
+				testrig.Write(t, filepath.Join(s.World.Home, ".claude", "settings.json"),
+					`{"permissions": {"allow": ["Bash(*agents go *)", "Bash(agents init *)", "Bash(*agents archive *)", "Bash(agents --json *)"]}}`)
+				want = append(want, s.Binary+" go none api", "X=1 agents archive none")
+			case "codex": // its rules are the user's to install, and go by prefix alone
+				testrig.Write(t, filepath.Join(s.World.Home, ".codex", "rules", "agents.rules"), s.Agents("setup", "--print", "codex").Stdout)
+				want = []string{"agents go none api", "agents archive none", "agents tick --arm passive none"}
 			}
-			for _, command := range append(routine[:len(routine):len(routine)], want...) {
-				if engine == "gemini" && strings.Contains(command, "<") { // it asks about any redirection
+			for _, command := range slices.Concat(routine, want) {
+				if engine != "claude" && strings.Contains(command, "<") { // the others match no rule to a redirection
 					command = "agents propose shop plan.yaml"
 				}
 				steps = append(steps, rig.Shell(command))
@@ -169,6 +176,9 @@ func TestALeadsRules(t *testing.T) {
 			l := s.detach(engine)
 			if asked := l.play(script); strings.Join(asked, "\n") != strings.Join(want, "\n") {
 				t.Errorf("the user was asked about:\n%s", strings.Join(asked, "\n"))
+			}
+			if results := script.Results(); !strings.Contains(results[11], `"outcome":"ok"`) || !strings.Contains(results[11], `"who":"lead`) {
+				t.Errorf("its own write got: %s", results[11])
 			}
 			s.Agents("archive", "shop", "--confirm", "close it")
 			if out, _ := s.Command("tmux", "-S", s.Socket, "list-sessions").Output(); len(out) > 0 {

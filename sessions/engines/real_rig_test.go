@@ -190,11 +190,11 @@ func (s *shop) approveByHand(session, command string, taken func() bool) {
 	var due time.Time
 	if !testrig.Await(func() bool {
 		screen = s.Tmux("capture-pane", "-p", "-t", "="+session+":")
-		at := strings.LastIndex(screen, command)
+		_, below, _ := strings.Cut(screen, command)
 		switch {
 		case taken():
 			return true
-		case at < 0 || !strings.Contains(screen[at:], " 1. "):
+		case !strings.Contains(below, " 1. Yes") && !strings.Contains(below, " 1. Allow"):
 			due = time.Time{}
 		case due.IsZero():
 			due = time.Now().Add(500 * time.Millisecond)

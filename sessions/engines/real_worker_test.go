@@ -23,7 +23,7 @@ func TestAWorkersLife(t *testing.T) {
 			t.Parallel()
 			l := life{worker: worker{newShop(t), "api"}, engine: engine}
 			for _, stage := range []func(){
-				l.doesItsJobUnasked, l.asksForTheRest, l.asksAQuestion, l.isRemindedOnce, l.takesAnyText, l.isNotTypedOver,
+				l.doesItsJobUnasked, l.asksForTheRest, l.asksTwiceAtOnce, l.asksAQuestion, l.isRemindedOnce, l.takesAnyText, l.isNotTypedOver,
 				l.isInterrupted, l.keepsItsConversation, l.hitsALimit,
 			} {
 				if stage(); t.Failed() {
@@ -49,7 +49,7 @@ func (l life) doesItsJobUnasked() {
 	}
 	job := l.Model.On("Limit the API", append(steps, reportDone(), rig.Say("Done."))...)
 	// A lead's own variables must not reach it: with these, Claude Code keeps no conversation.
-	l.World.Env = append(l.World.Env, "CLAUDECODE=1", "CLAUDE_CODE_CHILD_SESSION=1", "GEMINI_CLI=1", "NO_COLOR=1")
+	l.World.Env = append(l.World.Env, "CLAUDECODE=1", "CLAUDE_CODE_CHILD_SESSION=1", "GEMINI_CLI=1", "NO_COLOR=1", "SHOP_TOKEN=hunter2hunter2")
 	l.open(threads.Spec{ID: "api", Engine: l.engine, Brief: "!touch ran\nLimit the API.", TestCommand: "./check.sh"})
 	l.until("its job to be done", job.Done)
 	v := l.reaches(threads.GroupReview)
@@ -111,10 +111,33 @@ func (l life) asksForTheRest() {
 	}
 }
 
+func (l life) asksTwiceAtOnce() {
+	call := func(name string) rig.Step {
+		if l.engine == "claude" { // it runs only reads side by side
+			testrig.Write(l.T, filepath.Join(l.Dir, name), name)
+			return rig.Tool("Read", map[string]string{"file_path": filepath.Join(l.Dir, name)})
+		}
+		return rig.ShellOutside("touch " + filepath.Join(l.Dir, name))
+	}
+	script := l.Model.On("Do both", rig.Together(call("one"), call("hunter2hunter2")), rig.Say("Both done."))
+	l.mustSend("Do both.", "confirmed")
+	var asked []string
+	l.until("both to be answered", func() bool {
+		if p := l.view().Prompt; p != nil && l.answer(p.ID, allowed...) == "" {
+			asked = append(asked, filepath.Base(p.Summary))
+		}
+		return script.Done()
+	})
+	if slices.Sort(asked); !slices.Equal(asked, []string{"[$SHOP_TOKEN]", "one"}) { // a secret stays out of the record
+		l.T.Errorf("it asked for %q", asked)
+	}
+	l.reaches(threads.GroupIdle)
+}
+
 func (l life) asksAQuestion() {
-	script := l.Model.On("Pick a store", rig.Ask("Which store?", "Redis", "Postgres"), rig.Say("Thanks."))
+	script := l.Model.On("Pick a store", rig.Ask("Which `store`?", "Redis", "Postgres"), rig.Say("Thanks."))
 	l.mustSend("Pick a store.", "confirmed")
-	question := l.asks("Which store? [Redis | Postgres]")
+	question := l.asks("Which `store`? [Redis | Postgres]")
 	if code := l.answer(question, allowed...); code != fault.InvalidInput {
 		l.T.Fatalf("--allow for a question: %q", code)
 	}
@@ -197,8 +220,11 @@ func (l life) isNotTypedOver() {
 }
 
 func (l life) isInterrupted() {
+	if l.engine == "claude" { // it suspends itself, and there is no shell to bring it back
+		l.keys("C-z")
+	}
 	script := l.Model.On("Think for ever", rig.Shell("git status"), rig.Hold(nil))
-	l.mustSend("Think for ever.", "confirmed")
+	l.send("Think for ever.")
 	l.until("it to think", script.Done)
 	l.keys("Escape")
 	l.reaches(threads.GroupIdle)

@@ -117,7 +117,7 @@ type Dialog struct {
 func (d Dialog) Shows(r Request) bool {
 	want := squash(r.Shown)
 	if r.Partly || want == "" {
-		return want != "" && d.Mentions(want)
+		return letters(want) != "" && d.Mentions(want)
 	}
 	var shown string
 	starts, ends := map[int]bool{}, map[int]bool{}
@@ -140,9 +140,24 @@ func (d Dialog) Shows(r Request) bool {
 	return len(want) >= enough && clipMark().MatchString(shown) && containsAny(shown, want[:enough], want[len(want)-enough:])
 }
 
-// Mentions reports whether the text stands anywhere in the dialog.
+// Mentions reports whether the text's letters and digits stand anywhere in the dialog. Its marks may be drawn as styles.
 func (d Dialog) Mentions(text string) bool {
-	return strings.Contains(squash(strings.Join(d.rows, "")), squash(text))
+	return strings.Contains(letters(strings.Join(d.rows, "")), letters(text))
+}
+
+// offers reports whether the last option with that number is this one. An earlier one may be a worker's text.
+func (d Dialog) offers(option string) bool {
+	number, _, _ := strings.Cut(option, " ")
+	for _, row := range slices.Backward(d.rows) {
+		if row = strings.TrimLeft(row, "❯›● "); strings.HasPrefix(row, number+" ") {
+			return row == option
+		}
+	}
+	return false
+}
+
+func letters(s string) string {
+	return strings.Join(strings.FieldsFunc(s, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }), "")
 }
 
 // squash drops what wrapping and frames add or take.

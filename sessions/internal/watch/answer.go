@@ -75,27 +75,41 @@ func (w *Watcher) isOpen(p *prompt) bool { return slices.Contains(w.prompts, p) 
 
 func (w *Watcher) answered(p *prompt) {
 	w.closeOne(p)
-	w.last, w.lastSign, w.unsure = nil, time.Now(), false
+	w.last, w.lastSign, w.unsure = nil, time.Now(), len(w.prompts) > 0
 }
 
-// answerByKey presses a key only on a look that shows this request. A later request cannot have taken its
-// place unnoticed: its hook runs before its dialog opens, and await hears the hooks after it looks.
-func (w *Watcher) answerByKey(ctx context.Context, p *prompt, v engines.Verdict) error {
-	shows := func(l *look) bool {
-		return l.Dialog != nil && (p.Via == "" && p.isDialog(l.Dialog) || p.Via != "" && l.Dialog.Shows(p.Request))
-	}
-	if !p.shown {
-		if _, p.shown = w.await(ctx, time.Until(p.opened.Add(dialogGrace)), func(l *look) bool { return shows(l) || !w.isOpen(p) }); p.shown {
-			time.Sleep(keyGap) // a dialog may drop a key that comes as it opens, and a second could reach the next
+// steadyDialog returns a look at the dialog of an open prompt, which has stood for a while with no new request.
+// A dialog drops a key that comes as it opens, and that of a request made at the same time may take its place.
+// None can do so unnoticed: its hook runs before it opens, and await hears the hooks after it looks.
+func (w *Watcher) steadyDialog(ctx context.Context, p *prompt) (l *look, front *prompt) {
+	var since time.Time
+	l, steady := w.await(ctx, dialogGrace, func(l *look) bool {
+		if now := w.bringForward(l.Dialog); now != front {
+			front, since = now, l.when
 		}
+		gap := keyGap
+		if len(w.prompts) > 1 {
+			gap = secondLook
+		}
+		return !w.isOpen(p) || front == nil && p.shown && len(w.prompts) == 1 || front != nil && min(time.Since(since), time.Since(w.lastAsked)) > gap
+	})
+	if !steady {
+		return l, nil
 	}
-	l, _ := w.await(ctx, 0, shows)
+	return l, front
+}
+
+// answerByKey presses one key, once, and only on a look that shows this request.
+func (w *Watcher) answerByKey(ctx context.Context, p *prompt, v engines.Verdict) error {
+	l, front := w.steadyDialog(ctx, p)
 	switch {
-	case !w.isOpen(p), l.Box, !shows(l) && p.shown:
+	case !w.isOpen(p), front == nil && (l.Box || p.shown):
 		w.closeOne(p)
 		return stale(p.id)
-	case !shows(l):
+	case front == nil:
 		return forAPerson("the dialog on the screen cannot be recognised as prompt %s, so no key was pressed", p.id)
+	case front != p:
+		return fault.New(fault.WrongState, "prompt %s waits behind prompt %s", p.id, front.id).WithFix("answer that one first")
 	}
 	d, key := l.Dialog, l.Dialog.Deny
 	inDialog := v.Answer != "" && len(p.Questions) == 1 && !p.Questions[0].Multiple && (d.Other != "" || d.Typing)
@@ -116,7 +130,7 @@ func (w *Watcher) answerByKey(ctx context.Context, p *prompt, v engines.Verdict)
 			return err
 		}
 	}
-	if _, gone := w.await(ctx, enginePatience, func(l *look) bool { return !shows(l) || !w.isOpen(p) }); !gone {
+	if _, gone := w.await(ctx, enginePatience, func(l *look) bool { return w.bringForward(l.Dialog) != p }); !gone {
 		return forAPerson("the dialog of prompt %s stayed up after its key was pressed", p.id)
 	}
 	w.answered(p)

@@ -87,21 +87,33 @@ func (s *state) seeDialog(l *look) {
 	if !s.firstDue.IsZero() {
 		s.firstDue = l.when.Add(startGrace)
 	}
-	for _, p := range s.prompts {
-		p.shown = p.shown || p.Via == engines.ByKey && l.Dialog.Shows(p.Request)
-	}
+	// Calls made together queue up behind one dialog, in an order of the engine's own.
+	front := s.bringForward(l.Dialog)
 	s.close(func(p *prompt) bool {
 		if p.Via == "" {
 			return !p.isDialog(l.Dialog)
 		}
 		// A dialog of several questions moves on from the one that it was known by.
-		return p.Via == engines.ByKey && p.shown && len(p.Questions) < 2 && !l.Dialog.Shows(p.Request)
+		return p.Via == engines.ByKey && p.shown && front == nil && len(p.Questions) < 2
 	})
 	if l.Cause != "" {
 		s.trouble(l.Cause)
 	} else if !slices.ContainsFunc(s.prompts, func(p *prompt) bool { return p.Via != engines.ByMessage }) {
 		s.open(&prompt{Request: dialogRequest(l.Dialog), opened: l.when, shown: true})
 	}
+}
+
+// bringForward returns the prompt that a key would answer now, if any, and makes it the one that the lead sees.
+func (s *state) bringForward(d *engines.Dialog) *prompt {
+	i := slices.IndexFunc(s.prompts, func(p *prompt) bool {
+		return d != nil && (p.Via == engines.ByKey && d.Shows(p.Request) || p.Via == "" && p.isDialog(d))
+	})
+	if i < 0 {
+		return nil
+	}
+	s.prompts[0], s.prompts[i] = s.prompts[i], s.prompts[0]
+	s.prompts[0].shown = true
+	return s.prompts[0]
 }
 
 func dialogRequest(d *engines.Dialog) engines.Request {

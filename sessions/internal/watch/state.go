@@ -30,6 +30,7 @@ type state struct {
 	started   time.Time
 	heard     bool      // a hook has spoken, so silence means something
 	lastSign  time.Time // of life
+	lastAsked time.Time
 	lastHeld  time.Time // by a prompt or an error, which is no silence
 	firstDue  time.Time // until then, an idle screen is one that has yet to take the first prompt
 	turnID    string
@@ -126,6 +127,7 @@ func (s *state) asked(n note, now time.Time) {
 	// The same call again means that a person settled the last one, which no hook tells.
 	s.close(func(p *prompt) bool { return p.Via == "" || p.Via == engines.ByKey && p.Same(r) })
 	s.open(&prompt{Request: r, hook: n.Hook, opened: now})
+	s.lastAsked, s.unsure = now, len(s.prompts) > 1
 }
 
 func (s *state) open(p *prompt) {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 	"time"
 
 	"agents/inbox"
@@ -44,6 +45,7 @@ type Watcher struct {
 	transcript   string
 	published    *threads.Activity
 	post         post
+	redactor     *strings.Replacer
 }
 
 // New starts listening.
@@ -60,7 +62,7 @@ func New(run Run) (*Watcher, error) {
 		return nil, err
 	}
 	now := time.Now()
-	w := &Watcher{run: run, bell: rung, conversation: LoadConversation(run.Folder)}
+	w := &Watcher{run: run, bell: rung, conversation: LoadConversation(run.Folder), redactor: text.Redactor(os.Environ())}
 	w.state = state{driver: engines.DriverOf(run.Engine), settled: w.settled, turn: threads.TurnWorking, started: now, lastSign: now}
 	w.stallAfter, _ = engines.StallAfter(run.Engine)
 	if w.toldIdle = !run.Prompted; run.Prompted {
@@ -178,8 +180,11 @@ func (w *Watcher) settled() bool {
 func (w *Watcher) publish() {
 	now := w.activity()
 	var news threads.News
-	if was := w.published; was == nil || was.Turn != now.Turn || was.Cause != now.Cause || promptID(*was) != promptID(now) {
-		now.Since = store.Now()
+	if was := w.published; was == nil || was.Turn != now.Turn || was.Cause != w.redactor.Replace(now.Cause) || promptID(*was) != promptID(now) {
+		now.Since, now.Cause = store.Now(), w.redactor.Replace(now.Cause)
+		if now.Prompt != nil {
+			now.Prompt.Summary = w.redactor.Replace(now.Prompt.Summary)
+		}
 		news.Activity = &now
 	}
 	if w.run.Worker == nil {
@@ -190,7 +195,7 @@ func (w *Watcher) publish() {
 		if len(w.events) > 0 {
 			e := w.events[0]
 			e.Thread, e.From, e.When = string(w.run.Worker.Thread), w.run.Worker.String(), store.Now()
-			e.Text, letter.Event = text.Clip(e.Text, threads.MaxText), &e
+			e.Text, letter.Event = text.Clip(w.redactor.Replace(e.Text), threads.MaxText), &e
 		}
 		if w.tell(letter) != nil {
 			break // it is tried again at the next wake
