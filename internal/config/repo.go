@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -21,6 +22,8 @@ type Repo struct {
 	Copy        []string `json:"copy,omitempty"`
 	TestCommand string   `json:"test_command,omitempty"`
 	Land        string   `json:"land,omitempty"`
+	// TestTimeout bounds each command of a landing.
+	TestTimeout time.Duration `json:"test_timeout,omitempty"`
 	// Include holds the lines of .worktreeinclude, which are written as in .gitignore.
 	Include []string `json:"include,omitempty"`
 }
@@ -31,6 +34,7 @@ type repoFile struct {
 	Teardown    any    `toml:"teardown"`
 	Copy        any    `toml:"copy"`
 	TestCommand string `toml:"test_command"`
+	TestTimeout any    `toml:"test_timeout"`
 	Land        string `toml:"land"`
 }
 
@@ -65,6 +69,11 @@ func LoadRepo(clone string) (Repo, error) {
 		}
 	}
 	var err error
+	if file.TestTimeout != nil {
+		if r.TestTimeout, err = time.ParseDuration(fmt.Sprint(file.TestTimeout)); err != nil || r.TestTimeout <= 0 {
+			return Repo{}, fault.New(fault.InvalidInput, "%s: test_timeout is not a length of time", path).WithFix(`write it with its unit, such as "10m"`)
+		}
+	}
 	r.Include, err = readPatterns(filepath.Join(clone, ".worktreeinclude"))
 	return r, err
 }

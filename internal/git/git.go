@@ -20,8 +20,9 @@ import (
 
 // Repo runs git in a clone or in one of its worktrees.
 type Repo struct {
-	Dir string
-	env []string
+	Dir      string
+	env      []string
+	detached bool
 }
 
 // At returns the repository that holds dir.
@@ -30,6 +31,12 @@ func At(dir string) Repo { return Repo{Dir: dir} }
 // WithEnv adds variables to every call.
 func (r Repo) WithEnv(env ...string) Repo {
 	r.env = slices.Concat(r.env, env)
+	return r
+}
+
+// Detached runs git in a session of its own: it has no terminal to prompt on, and outlives the hangup of ours.
+func (r Repo) Detached() Repo {
+	r.detached = true
 	return r
 }
 
@@ -61,6 +68,7 @@ func (r Repo) Pipe(ctx context.Context, stdin io.Reader, args ...string) (string
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", r.Dir}, args...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, &stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: r.detached}
 	// Without optional locks a status of ours never takes index.lock from under a worker's commit.
 	cmd.Env = slices.Concat(CleanEnv(os.Environ()), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C"}, r.env)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // git removes its lock files on this one
