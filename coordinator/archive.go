@@ -104,7 +104,7 @@ func (p *Project) Archive(ctx context.Context, options ArchiveOptions) (all Arch
 	}); err != nil {
 		return all, err
 	}
-	if err := p.endRunner(ctx); err != nil {
+	if err := p.endLanding(ctx, ts); err != nil {
 		all.Notes = append(all.Notes, fmt.Sprintf("the runner could not be ended: %v", err))
 	}
 	all.Notes = append(all.Notes, p.endDetachedLead(ctx)...)
@@ -174,6 +174,11 @@ func (p *Project) ArchiveThreads(ctx context.Context, ids []threads.ID, options 
 			notes[id] = append(notes[id], fmt.Sprintf("%s was queued after it, and is now stopped; agents go %s %[1]s opens it all the same", t.ID, p.Slug))
 		}
 	}
+	resume, err := p.pauseLanding(ctx)
+	if err != nil {
+		return err
+	}
+	defer resume()
 	each(ids, func(id threads.ID) {
 		one, err := p.retire(ctx, id, options, true)
 		if one.Notes = append(one.Notes, notes[id]...); err != nil {
@@ -265,7 +270,7 @@ func (a *Archival) dropBranch(ctx context.Context, t *threads.Thread) {
 	if err != nil || tip == "" {
 		return
 	}
-	if landed, _ := repo.IsAncestor(ctx, tip, c.Base); !landed {
+	if !baseHolds(ctx, t, tip) {
 		a.Unlanded = []Unlanded{{Thread: t.ID, Branch: c.Branch}}
 		return
 	}

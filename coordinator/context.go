@@ -70,6 +70,9 @@ func (p *Project) Context(ctx context.Context) (*Context, error) {
 // shorten keeps what a lead acts on, within a thread's share of the budget.
 func shorten(v *View, report *threads.Report) *View {
 	short := &View{ID: v.ID, Status: v.Status, Group: v.Group, ExitCode: v.ExitCode, Ahead: v.Ahead}
+	if short.Landed = v.Landed; v.Landing != nil {
+		short.Landing = &LandingView{Stage: v.Landing.Stage, Rounds: v.Landing.Rounds}
+	}
 	if v.Name != string(v.ID) {
 		short.Name = clipJSON(v.Name, 40)
 	}

@@ -93,6 +93,8 @@ func (p *Project) Accept(ctx context.Context, id threads.ID, evidence string, ve
 	}
 	defer release()
 	switch {
+	case t.Following():
+		return Result{}, p.checkNotLanding(t)
 	case t.Status == threads.Done:
 		return Result{Thread: view(sighted{Thread: t}), Notes: []string{"it was done already"}}, nil
 	case t.Archived:

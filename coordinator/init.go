@@ -107,7 +107,7 @@ func (c *Coordinator) found(ctx context.Context, f Founding) (*records.Project, 
 	}
 	record := &records.Project{
 		Slug: f.Slug, Goal: text.Clip(f.Goal, maxInline), Engine: f.Engine, MaxParallel: f.MaxParallel, Land: f.Land, Unattended: f.Unattended,
-		Created: store.Now(), Lead: c.me(), ToolDirs: toolDirs(),
+		LandChosen: f.Land != "", Created: store.Now(), Lead: c.me(), ToolDirs: toolDirs(),
 	}
 	if f.Engine == "" {
 		record.Engine = engines.Default(cfg)

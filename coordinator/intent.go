@@ -75,7 +75,9 @@ func (p *Project) finishEnding(ctx context.Context, t *threads.Thread) (_ *threa
 			t.Become(intent.To, store.Now())
 		}
 		if intent.Evidence != "" {
-			t.Accepted = &threads.Acceptance{Evidence: intent.Evidence, Head: intent.Head}
+			if t.Accepted = (&threads.Acceptance{Evidence: intent.Evidence, Head: intent.Head}); !t.Following() {
+				t.Landing = nil // one that failed
+			}
 			if _, err := p.markRead(ctx, tx, t); err != nil {
 				return err
 			}

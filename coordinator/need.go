@@ -34,6 +34,8 @@ func (v *View) Latest() string {
 		return fmt.Sprintf("asks (%s): %s", v.Prompt.Tool, v.Prompt.Summary)
 	case v.Cause != "":
 		return v.Cause
+	case v.landingNews() != "":
+		return v.landingNews()
 	case v.Group == threads.GroupExited && v.ExitCode != nil:
 		return fmt.Sprintf("exit code %d", *v.ExitCode)
 	case v.Group == threads.GroupQueued && len(v.After) > 0:

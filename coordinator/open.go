@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,7 +92,7 @@ func (p *Project) chooseStart(ctx context.Context, t *threads.Thread, c *threads
 		if earlier.Repo != t.Repo || earlier.Accepted == nil || earlier.Accepted.Head == "" {
 			continue
 		}
-		head := earlier.Accepted.Head
+		head := cmp.Or(landedCommit(earlier), earlier.Accepted.Head)
 		merged, conflicts, err := git.At(c.Clone).Merge(ctx, start, head, fmt.Sprintf("Merge thread %s into %s", id, t.ID))
 		switch {
 		case err != nil:

@@ -35,10 +35,10 @@ func loadQueue(ctx context.Context, tx store.Querier, record *records.Project) (
 	return newQueue(ts, record.MaxParallel), err
 }
 
-// waitsFor returns the predecessors that are not done. One that was archived holds up nothing.
+// waitsFor returns the predecessors that are not done, or are followed and have not landed. One that was archived holds up nothing.
 func (q *queue) waitsFor(t *threads.Thread) (ids []threads.ID) {
 	for _, id := range t.After {
-		if earlier := q.byID[id]; earlier != nil && earlier.Status != threads.Done {
+		if earlier := q.byID[id]; earlier != nil && (earlier.Status != threads.Done || earlier.Landing != nil) {
 			ids = append(ids, id)
 		}
 	}

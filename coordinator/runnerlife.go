@@ -85,7 +85,7 @@ func (p *Project) Pending(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 	ts, err := records.Current(ctx, p.db, p.Slug)
-	return p.wakeNeedsRunner(ctx, ts) || slices.ContainsFunc(ts, func(t *threads.Thread) bool { return t.Status == threads.Queued }), err
+	return p.wakeNeedsRunner(ctx, ts) || slices.ContainsFunc(ts, func(t *threads.Thread) bool { return t.Status == threads.Queued || t.Following() }), err
 }
 
 // noticeDeadRunner files one event when work is pending and nothing will do it.
@@ -94,8 +94,11 @@ func (p *Project) noticeDeadRunner(ctx context.Context, board []sighted) error {
 		return p.noticeDeadScheduler(ctx)
 	}
 	waiting := queued(board)
-	if len(waiting) == 0 || p.runnerAlive() {
+	if p.runnerAlive() {
 		return nil
+	}
+	if len(waiting) == 0 {
+		return p.noticeDeadLander(ctx, board)
 	}
 	// A verb that has queued a thread holds its lock until the runner is up.
 	newest := waiting[len(waiting)-1]

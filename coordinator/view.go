@@ -37,6 +37,8 @@ type View struct {
 	Prompt   *threads.Prompt     `json:"prompt,omitempty"`
 	Ahead    int                 `json:"ahead,omitempty"`
 	PR       string              `json:"pr,omitempty"`
+	Landing  *LandingView        `json:"landing,omitempty"`
+	Landed   string              `json:"landed,omitempty"` // the commit of the base that holds its work
 	Accepted *threads.Acceptance `json:"accepted,omitempty"`
 	// ConflictsWith names the open threads, and the base, that it would conflict with, as of the last tick.
 	ConflictsWith []string `json:"conflicts_with,omitempty"`
@@ -110,6 +112,7 @@ func view(s sighted) *View {
 			v.Report.File = r.File
 		}
 	}
+	v.addLanding(t)
 	return v
 }
 

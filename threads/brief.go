@@ -44,6 +44,9 @@ func (b Briefing) String() string {
 	section("Your task: "+text.OneLine(cmp.Or(t.Name, string(t.ID))), b.Task)
 	section("Who owns what", b.ownership())
 	section("Work so far", b.history())
+	if t.Mending() {
+		section("What to mend first", t.Landing.Back.Message)
+	}
 	section("How to work", b.method())
 	return out.String()
 }

@@ -30,12 +30,14 @@ func Groups() []Group {
 // Group returns the first group that fits. The order of the cases is the rule.
 func (t *Thread) Group(reachable bool) Group {
 	switch {
-	case t.Status == Done, t.Status == Proposed, t.Status == Queued:
+	case t.Status == Done && !t.Following(), t.Status == Proposed, t.Status == Queued:
 		return Group(t.Status)
 	case !reachable: // not being able to ask is neither gone nor idle
 		return GroupUnknown
 	case t.waitsOnLead():
 		return GroupWaiting
+	case t.Following():
+		return GroupLanding
 	case t.Report.Says(ReportDone):
 		return GroupReview
 	case t.Status != Running:
@@ -50,5 +52,5 @@ func (t *Thread) Group(reachable bool) Group {
 
 func (t *Thread) waitsOnLead() bool {
 	held := t.Status == Running && (t.Activity.Prompt != nil || t.Activity.Cause != "")
-	return held || t.Status != Stopped && t.Report.Says(ReportBlocked, ReportFailed)
+	return held || t.Status != Stopped && t.Status != Done && t.Report.Says(ReportBlocked, ReportFailed)
 }

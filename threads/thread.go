@@ -30,12 +30,15 @@ type Thread struct {
 	Since    time.Time `json:"since"` // when Status last changed
 	Archived bool      `json:"archived,omitempty"`
 
-	Plan     *Plan       `json:"plan,omitempty"`
-	Checkout *Checkout   `json:"checkout,omitempty"`
-	Run      *Run        `json:"run,omitempty"`
-	Intent   *Intent     `json:"intent,omitempty"`
-	Report   *Report     `json:"report,omitempty"`
-	Accepted *Acceptance `json:"accepted,omitempty"`
+	Plan     *Plan        `json:"plan,omitempty"`
+	Checkout *Checkout    `json:"checkout,omitempty"`
+	Run      *Run         `json:"run,omitempty"`
+	Intent   *Intent      `json:"intent,omitempty"`
+	Report   *Report      `json:"report,omitempty"`
+	Accepted *Acceptance  `json:"accepted,omitempty"`
+	Landing  *Landing     `json:"landing,omitempty"`
+	PR       *PullRequest `json:"pr,omitempty"`
+	Landed   *Landed      `json:"landed,omitempty"`
 
 	Activity Activity `json:"activity,omitzero"`
 	Standing Standing `json:"standing,omitzero"`

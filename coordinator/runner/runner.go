@@ -105,8 +105,16 @@ func (r *runner) env(id threads.ID) []string {
 func (r *runner) work(ctx context.Context, project *coordinator.Project, die func()) error {
 	watch := project.Watch()
 	defer watch.Close()
+	// Apart from the opening, since a test may take minutes.
+	lander := project.Lander(r.env)
+	landing, stopLanding := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { lander.Run(landing, func(err error) { logged(ctx, err) }) })
+	defer running.Wait()
+	defer stopLanding()
 	for {
 		logged(ctx, project.OpenReady(ctx, r.env))
+		lander.Nudge()
 		if r.leaveIfIdle(ctx, project, die) {
 			return nil
 		}

@@ -28,6 +28,7 @@ func (a *app) verbs() []*cobra.Command {
 		a.answerVerb(),
 		a.rememberVerb(),
 		a.stopVerb(),
+		a.followVerb(),
 		a.acceptVerb(),
 		a.archiveVerb(),
 		a.doctorVerb(),

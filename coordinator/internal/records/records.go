@@ -39,14 +39,16 @@ CREATE TABLE briefs (project TEXT NOT NULL, id TEXT NOT NULL, brief TEXT NOT NUL
 type Project struct {
 	Slug threads.Slug `json:"slug"`
 	// Goal is as `init` had it. PROJECT.md, which a person may edit, comes first.
-	Goal        string    `json:"goal"`
-	Repos       []Repo    `json:"repos"`
-	Engine      string    `json:"engine"`
-	MaxParallel int       `json:"max_parallel"`
-	Land        string    `json:"land"`
-	Unattended  bool      `json:"unattended,omitempty"`
-	Created     time.Time `json:"created"`
-	Archived    bool      `json:"archived,omitempty"`
+	Goal        string `json:"goal"`
+	Repos       []Repo `json:"repos"`
+	Engine      string `json:"engine"`
+	MaxParallel int    `json:"max_parallel"`
+	Land        string `json:"land"`
+	// LandChosen is set where `init` named the way. Otherwise .agents.toml has the say.
+	LandChosen bool      `json:"land_chosen,omitempty"`
+	Unattended bool      `json:"unattended,omitempty"`
+	Created    time.Time `json:"created"`
+	Archived   bool      `json:"archived,omitempty"`
 	// Default is set where `new` made it, for its repository and branch.
 	Default bool `json:"default,omitempty"`
 

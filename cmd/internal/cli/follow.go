@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agents/coordinator"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+func (a *app) followVerb() *cobra.Command {
+	var options coordinator.FollowOptions
+	var cancel bool
+	cmd := &cobra.Command{
+		Use:     "follow <slug> <id>...",
+		Short:   "Test and land each thread's branch once it is reported done",
+		Example: "  agents follow shop api web\n  agents follow shop api --cancel",
+	}
+	cmd.Flags().StringVar(&options.PR, "pr", "", "land through the pull request at this `URL`")
+	cmd.Flags().BoolVar(&options.Pin, "pin", false, "land only the head that the branch has now")
+	cmd.Flags().BoolVar(&options.NoTest, "no-test", false, "land without running a test command")
+	cmd.Flags().DurationVar(&options.Limit, "test-timeout", 0, "how long a test may take (default: test_timeout in .agents.toml, or 30m)")
+	cmd.Flags().BoolVar(&cancel, "cancel", false, "withdraw the landing")
+	for _, other := range []string{"pr", "pin", "no-test", "test-timeout"} {
+		cmd.MarkFlagsMutuallyExclusive("cancel", other)
+	}
+	return a.onProject(cmd, 1, many, func(ctx context.Context, p *coordinator.Project, ids []threads.ID) error {
+		switch {
+		case cmd.Flags().Changed("pr") && (options.PR == "" || len(ids) > 1):
+			return usage(cmd, "--pr takes the URL of one thread's pull request")
+		case cmd.Flags().Changed("test-timeout") && options.Limit <= 0:
+			return usage(cmd, "--test-timeout is %s, which leaves no time to test", options.Limit)
+		}
+		lines := tally{app: a}
+		emit := func(r coordinator.Result) { lines.add(&followLine{a.lineOf(r)}) }
+		if cancel {
+			return lines.done(p.Unfollow(ctx, ids, emit))
+		}
+		return lines.done(p.Follow(ctx, ids, options, emit))
+	})
+}
+
+type followLine struct{ threadLine }
+
+func (l *followLine) text(p *page) {
+	l.threadLine.text(p)
+	landing := l.Thread.Landing
+	if landing == nil {
+		return
+	}
+	tests := "none"
+	if landing.TestCommand != "" {
+		tests = fmt.Sprintf("%s (at most %s)", landing.TestCommand, landing.TestTimeout)
+	} else if landing.API != "" {
+		tests = "the checks that " + landing.API + " reports"
+	}
+	for _, field := range [][2]string{
+		{"lands", fmt.Sprintf("on %s (%s)", landing.Onto, landing.Way)},
+		{"only", landing.Pin},
+		{"pr", l.Thread.PR},
+		{"copies", text.Join(landing.Copy)},
+		{"setup", strings.Join(landing.Setup, "; ")},
+		{"tests", tests},
+		{"teardown", strings.Join(landing.Teardown, "; ")},
+	} {
+		if field[1] != "" {
+			p.linef("  %-9s %s", field[0], strings.ReplaceAll(field[1], "\n", "\n            "))
+		}
+	}
+}

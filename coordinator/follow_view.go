@@ -1,0 +1,68 @@
+package coordinator
+
+import (
+	"slices"
+
+	"agents/internal/git"
+	"agents/threads"
+)
+
+// LandingView is where a followed thread is on its way, and why.
+type LandingView struct {
+	Way    string        `json:"way,omitempty"`
+	Stage  threads.Stage `json:"stage"`
+	Why    string        `json:"why,omitempty"`
+	Rounds int           `json:"rounds,omitempty"`
+	Pin    string        `json:"pin,omitempty"`
+
+	// The rest is given by `follow`: what it has authorised.
+	Onto        string   `json:"onto,omitempty"`
+	API         string   `json:"api,omitempty"`
+	TestCommand string   `json:"test_command,omitempty"`
+	TestTimeout string   `json:"test_timeout,omitempty"`
+	Setup       []string `json:"setup,omitempty"`
+	Teardown    []string `json:"teardown,omitempty"`
+	Copy        []string `json:"copy,omitempty"`
+}
+
+func (v *View) addLanding(t *threads.Thread) {
+	if v.Landed = landedCommit(t); t.PR != nil && t.PR.URL != "" {
+		v.PR = t.PR.URL
+	}
+	if l := t.Landing; l != nil && !t.Archived {
+		v.Landing = &LandingView{Way: l.Route.Way, Stage: l.Stage, Why: l.Why, Rounds: l.Rounds, Pin: l.Pin}
+	}
+}
+
+// landedCommit is empty again once a thread that is still open has committed more.
+func landedCommit(t *threads.Thread) string {
+	if t.Landed == nil || t.Status != threads.Done && t.Landed.Head != t.Standing.Head {
+		return ""
+	}
+	return t.Landed.Commit
+}
+
+func (v *LandingView) showPlan(t *threads.Thread) {
+	l, repo := t.Landing, t.Landing.Route.Repo
+	v.Onto, v.API = git.ShortRef(landingRef(t)), l.Route.Forge.API
+	if l.Test != "" {
+		v.TestCommand, v.TestTimeout = l.Test, l.Route.Limit.String()
+		v.Setup, v.Teardown, v.Copy = repo.Setup, repo.Teardown, slices.Concat(repo.Copy, repo.Include)
+	}
+}
+
+// landingNews is what a board says of a thread's landing, if that is its latest news.
+func (v *View) landingNews() string {
+	switch l := v.Landing; {
+	case v.Landed != "":
+		return "landed as " + git.Short(v.Landed)
+	case l == nil || l.Stage == threads.StageWaiting || v.Group == threads.GroupWaiting:
+		return ""
+	case l.Stage == threads.StageFailed:
+		return "landing failed: " + l.Why
+	case l.Stage == threads.StageQueued, l.Stage == threads.StageTesting:
+		return string(l.Stage)
+	default:
+		return string(l.Stage) + ": " + l.Why
+	}
+}

@@ -1,0 +1,102 @@
+package landing
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"agents/internal/text"
+)
+
+// How long a head with no checks is given for its first one to appear, without and with workflows in its tree.
+const (
+	checksGrace    = 10 * time.Second
+	workflowsGrace = 5 * time.Minute
+)
+
+// Pull is a pull request as its forge last told it.
+type Pull struct {
+	Number       int
+	URL          string
+	Head         string
+	Branch, Base string
+	Open, Draft  bool
+	Merged       bool
+	// MergeCommit is set only where it was merged, and the forge says with what.
+	MergeCommit string
+	// Mergeable is nil while the forge works it out.
+	Mergeable *bool
+	// State is the forge's word for whether its rules allow the merge.
+	State string
+}
+
+// Scrutiny is what checks and reviewers have made of a pull request.
+type Scrutiny struct {
+	Passed, Pending int
+	Failed          []Quote
+	Reviews         []Quote
+	// ChangesRequested is set while some reviewer's last verdict asks for changes.
+	ChangesRequested bool
+}
+
+// Review is all that decides what becomes of a pull request whose head is the one we pushed.
+type Review struct {
+	Pull
+	Scrutiny
+	Relayed []string
+	// Age is the time since the push.
+	Age                  time.Duration
+	HasWorkflows, NoTest bool
+}
+
+// Step is the next thing to do about a pull request.
+type Step int
+
+// The steps.
+const (
+	Wait Step = iota
+	SendBack
+	MergeBase // into its head
+	MergePull
+)
+
+// Next returns the step, and for Wait what is awaited. The order of the cases is the rule.
+func (r Review) Next() (Step, string) {
+	grace := checksGrace
+	if r.HasWorkflows {
+		grace = workflowsGrace
+	}
+	switch {
+	case len(r.Failed)+len(r.Unrelayed()) > 0:
+		return SendBack, ""
+	case r.Mergeable == nil:
+		return Wait, "GitHub is working out whether it can be merged"
+	case !*r.Mergeable, r.State == "behind":
+		return MergeBase, ""
+	case r.Pending > 0:
+		return Wait, text.Count(r.Pending, "check") + " yet to finish"
+	case r.Passed == 0 && r.Age < grace && !r.NoTest: // a fresh head looks clean only because nothing has started
+		return Wait, "no check has started yet"
+	case r.Draft:
+		return Wait, "it is a draft"
+	case r.ChangesRequested:
+		return Wait, "a reviewer's request for changes still stands"
+	case !slices.Contains([]string{"clean", "has_hooks", "unstable"}, r.State):
+		return Wait, "the repository's rules do not allow the merge yet"
+	}
+	return MergePull, ""
+}
+
+// Unrelayed returns the reviews and comments that the worker has not been given.
+func (r Review) Unrelayed() []Quote {
+	return slices.DeleteFunc(slices.Clone(r.Reviews), func(q Quote) bool { return slices.Contains(r.Relayed, q.Key) })
+}
+
+// Fenced sets words in a Markdown code block, where GitHub takes none of them for a mention or for "closes #1".
+func Fenced(words string) string {
+	fence := "```"
+	for strings.Contains(words, fence) {
+		fence += "`"
+	}
+	return fence + "text\n" + text.Printable(words) + "\n" + fence + "\n"
+}

@@ -1,0 +1,88 @@
+package landing
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"agents/internal/fault"
+	"agents/internal/git"
+	"agents/internal/text"
+)
+
+// networkLimit bounds one fetch or push, its hooks included.
+const networkLimit = 10 * time.Minute
+
+// Remote is one of a clone's remotes, reached with the environment of whoever authorised the landing.
+type Remote struct {
+	Clone, Name string
+	Env         []string
+}
+
+// Upstream returns the remote and the branch there that a base stands for.
+func Upstream(ctx context.Context, clone, base string) (remote, branch string, err error) {
+	repo := git.At(clone)
+	out, err := repo.Run(ctx, "remote")
+	if err != nil {
+		return "", "", err
+	}
+	remotes := strings.Fields(out)
+	for _, name := range remotes {
+		if branch, ok := strings.CutPrefix(base, "refs/remotes/"+name+"/"); ok {
+			return name, branch, nil
+		}
+	}
+	out, err = repo.Run(ctx, "for-each-ref", "--format=%(upstream:remotename) %(upstream:remoteref)", base)
+	remote, branch, _ = strings.Cut(out, " ")
+	switch {
+	case slices.Contains(remotes, remote):
+		return remote, git.ShortRef(cmp.Or(branch, base)), err
+	case len(remotes) == 1:
+		return remotes[0], git.ShortRef(base), err
+	case slices.Contains(remotes, "origin"):
+		return "origin", git.ShortRef(base), err
+	}
+	return "", "", fault.New(fault.WrongState, "%s has no remote that %s belongs to", clone, git.ShortRef(base)).
+		WithFix("add one with `git remote add origin URL`, or set the branch's upstream")
+}
+
+// Tracking is the clone's own record of a branch of the remote.
+func (r Remote) Tracking(branch string) string { return "refs/remotes/" + r.Name + "/" + branch }
+
+// Fetch returns the tip of a branch there, or "" if it has no such branch.
+func (r Remote) Fetch(ctx context.Context, branch string) (string, error) {
+	_, err := r.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc",
+		"--", r.Name, "+"+git.BranchRef(branch)+":"+r.Tracking(branch))
+	if err != nil && strings.Contains(err.Error(), "couldn't find remote ref") {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	return git.At(r.Clone).Resolve(ctx, r.Tracking(branch))
+}
+
+// Push moves a branch there if it is still at from, which is "" for one that should not exist.
+func (r Remote) Push(ctx context.Context, branch, from, to string) error {
+	ref := git.BranchRef(branch)
+	_, err := r.run(ctx, "push", "--quiet", "--no-follow-tags", "--force-with-lease="+ref+":"+from, "--", r.Name, to+":"+ref)
+	if refused := new(git.Error); errors.As(err, &refused) {
+		return &Hold{Key: "push:" + branch + from, Why: fmt.Sprintf(
+			"the push to %s/%s was rejected, and git said: %q. Nothing is lost", r.Name, branch, text.Clip(refused.Stderr, 1000))}
+	}
+	return err
+}
+
+// run has no terminal, so that a prompt for a password fails instead of waiting in a pane that nobody watches.
+func (r Remote) run(ctx context.Context, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, networkLimit)
+	defer cancel()
+	out, err := git.At(r.Clone).Detached().WithEnv(r.Env...).WithEnv("GIT_TERMINAL_PROMPT=0", "LC_ALL=C").Run(ctx, args...)
+	if refused := new(git.Error); errors.As(err, &refused) {
+		refused.Stderr = text.Redactor(r.Env).Replace(refused.Stderr)
+	}
+	return out, err
+}

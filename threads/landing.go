@@ -1,0 +1,111 @@
+package threads
+
+import (
+	"fmt"
+	"time"
+
+	"agents/internal/config"
+)
+
+// The ways to land.
+const (
+	LandLocal = "local"
+	LandPush  = "push"
+	LandPR    = "pr"
+)
+
+// Landing is what `follow` showed and authorised, and how far that has got. It is dropped once the branch has landed.
+type Landing struct {
+	Route Route  `json:"route"`
+	Test  string `json:"test,omitempty"`
+	// Common is set where Test is more than this thread's own, so that the base should pass it too.
+	Common bool `json:"common,omitempty"`
+	// Pin is the only head that may land. PinDone remembers that it was reported done, whatever is reported later.
+	Pin      string    `json:"pin,omitempty"`
+	PinDone  bool      `json:"pin_done,omitempty"`
+	Followed time.Time `json:"followed"` // orders the queue
+
+	Stage Stage  `json:"stage"`
+	Why   string `json:"why,omitempty"`
+	// Rounds counts how often the work has gone back to the worker.
+	Rounds int       `json:"rounds,omitempty"`
+	Back   *SentBack `json:"back,omitempty"`
+	// Passed is recorded before the base is moved, so that a kill just after loses no evidence.
+	Passed *Landed `json:"passed,omitempty"`
+}
+
+// Route is how a branch reaches its base. Branches with the same route can be tested together.
+type Route struct {
+	Way string `json:"way"`
+	// Remote and Branch name the base on the remote, for push and pr.
+	Remote string `json:"remote,omitempty"`
+	Branch string `json:"branch,omitempty"`
+	Forge  Forge  `json:"forge,omitzero"`
+
+	Repo   config.Repo   `json:"repo,omitzero"`
+	Limit  time.Duration `json:"limit"` // for each command
+	NoTest bool          `json:"no_test,omitempty"`
+}
+
+// Forge is the GitHub repository that takes pull requests.
+type Forge struct {
+	API   string `json:"api"`
+	Host  string `json:"host"`
+	Owner string `json:"owner"`
+	Name  string `json:"name"`
+}
+
+// Stage is where a followed thread is on its way.
+type Stage string
+
+// The stages.
+const (
+	StageWaiting  Stage = "waiting" // for a head that is reported done
+	StageQueued   Stage = "queued"
+	StageTesting  Stage = "testing"
+	StageInReview Stage = "in-review"
+	StageHeld     Stage = "held" // by something that is not the thread's doing
+	StageSentBack Stage = "sent-back"
+	StageFailed   Stage = "failed"
+)
+
+// SentBack is the latest round. It is recorded before the worker is told.
+type SentBack struct {
+	Message string `json:"message"`
+	// Report is the file of the report that it answers.
+	Report   string `json:"report,omitempty"`
+	Told     bool   `json:"told,omitempty"`
+	Reopened bool   `json:"reopened,omitempty"`
+}
+
+// Landed says which commit of the base holds which head of a thread.
+type Landed struct {
+	Commit   string `json:"commit"`
+	Head     string `json:"head"`
+	Evidence string `json:"evidence"`
+}
+
+// PullRequest is a thread's pull request, and what has been done about it.
+type PullRequest struct {
+	Number int    `json:"number,omitempty"`
+	URL    string `json:"url,omitempty"`
+	// Pushed is the commit that was pushed for the thread's Head: that head, or a merge of it with the base.
+	Head     string    `json:"head,omitempty"`
+	Pushed   string    `json:"pushed,omitempty"`
+	PushedAt time.Time `json:"pushed_at,omitzero"`
+	// Relayed names the reviews and comments that the worker has been given.
+	Relayed []string `json:"relayed,omitempty"`
+}
+
+// Following reports whether a landing is under way.
+func (t *Thread) Following() bool {
+	return t.Landing != nil && t.Landing.Stage != StageFailed && !t.Archived
+}
+
+// Mending reports whether the work was sent back, and the worker has yet to say that it is done again.
+func (t *Thread) Mending() bool {
+	return t.Following() && t.Landing.Back != nil && (t.Report == nil || t.Report.File == t.Landing.Back.Report || t.Report.Status != ReportDone)
+}
+
+// Ticket names one turn in the queue. Following again, or being sent back, makes a new one.
+func (l *Landing) Ticket() string { return fmt.Sprintf("%x-%d", l.Followed.UnixNano(), l.Rounds) }
