@@ -84,6 +84,9 @@ func shorten(v *View, report *threads.Report) *View {
 	}
 	room := func() int { return budgetPerThread - jsonSize(short) - len(`,"cause":"",`) }
 	short.ConflictsWith = fitNames(v.ConflictsWith, min(80, room()-len(`"conflicts_with":,`)))
+	if room() < 0 {
+		short.Name = "" // the id names it too
+	}
 	switch {
 	case v.Prompt != nil:
 		short.Prompt.Summary = clipJSON(v.Prompt.Summary, room())

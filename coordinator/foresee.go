@@ -111,16 +111,17 @@ func conflictEvents(found []forecast.Conflict) (events []inbox.Event) {
 	for len(found) > 0 {
 		t := found[0].Thread
 		var others, files []string
+		followed := t.Following() // then landing sends it back to a worker, and the lead has nothing to decide
 		for ; len(found) > 0 && found[0].Thread == t; found = found[1:] {
 			other := "its base " + git.ShortRef(t.Checkout.Base)
 			if found[0].Other != nil {
-				other = string(found[0].Other.ID)
+				other, followed = string(found[0].Other.ID), followed && found[0].Other.Following()
 			}
 			others, files = append(others, other), append(files, found[0].Files...)
 		}
 		slices.Sort(files)
 		events = append(events, inbox.Event{
-			Kind: inbox.KindConflict, Thread: string(t.ID), From: ourName,
+			Kind: inbox.KindConflict, Thread: string(t.ID), From: ourName, Progress: followed,
 			Text: fmt.Sprintf("%s would conflict with %s in %s", t.ID, text.Clip(text.Join(others), 400), quoteFiles(slices.Compact(files))),
 		})
 	}
@@ -174,7 +175,7 @@ func conflictsWith(t *threads.Thread) (names []string) {
 func fitNames(names []string, limit int) []string {
 	fitted := names
 	for keep := len(names) - 1; keep >= 0 && jsonSize(fitted) > limit; keep-- {
-		fitted = append(names[:keep:keep], fmt.Sprintf("+%d", len(names)-keep))
+		fitted = slices.Concat(names[:keep], []string{fmt.Sprintf("+%d", len(names)-keep)})
 	}
 	return fitted
 }

@@ -41,6 +41,8 @@ func noticeOf(t *threads.Thread) notice {
 		n.occurrence, n.Text = a.Prompt.ID, a.Prompt.Tool+": "+a.Prompt.Summary
 	case running && a.Cause != "":
 		n.occurrence, n.Text = a.Since.String(), a.Cause
+	case t.Landing != nil && t.Status != threads.Done && (t.Landing.Stage == threads.StageFailed || t.Landing.Stage == threads.StageHeld):
+		n.Group, n.occurrence, n.Text = threads.GroupWaiting, t.Landing.Ticket()+string(t.Landing.Stage), "it cannot land: "+t.Landing.Why
 	case t.Report.Says(threads.ReportBlocked, threads.ReportFailed, threads.ReportDone):
 		n.occurrence, n.Text = t.Report.File, strings.TrimSuffix(string(t.Report.Status)+": "+t.Report.Text, ": ")
 	default:
@@ -70,8 +72,8 @@ func (p *Project) Notify(ctx context.Context) error {
 	}
 	var due []notice
 	for _, t := range ts {
-		if slices.Contains(cfg.NotifyOn, string(t.Group(true))) {
-			due = append(due, noticeOf(t))
+		if n := noticeOf(t); slices.Contains(cfg.NotifyOn, string(n.Group)) {
+			due = append(due, n)
 		}
 	}
 	told := func(n notice) bool { return p.record.Wake.Notified[n.Thread] == n.occurrence }

@@ -17,6 +17,7 @@ import (
 	"agents/internal/store"
 	"agents/internal/text"
 	"agents/sessions"
+	"agents/sessions/engines"
 	"agents/threads"
 )
 
@@ -161,10 +162,12 @@ func (p *Project) TakeIn(ctx context.Context) error {
 	return err
 }
 
-// Hurried reports whether something waits on the runner's polling: a queue, or a mailbox that cannot be watched.
+// Hurried reports whether something waits on the runner's polling: a queue, a landing, or a mailbox that cannot be watched.
 func (p *Project) Hurried(ctx context.Context) bool {
 	ts, err := records.Current(ctx, p.db, p.Slug)
-	return err != nil || slices.ContainsFunc(ts, func(t *threads.Thread) bool { return t.Status == threads.Queued || t.Machine != "" && t.Live() })
+	return err != nil || slices.ContainsFunc(ts, func(t *threads.Thread) bool {
+		return t.Status == threads.Queued || t.Following() || t.Machine != "" && t.Live()
+	})
 }
 
 // Schedule returns the scheduler's, if one is armed.
@@ -214,7 +217,7 @@ func (p *Project) seeToWake(ctx context.Context) (notes []string) {
 			notes = append(notes, fmt.Sprintf("the runner did not start: %v", err))
 		}
 	}
-	if w := p.Wake(); w.By == "" {
+	if w := p.Wake(); w.By == "" && (!p.record.Default || engines.InsideAgent()) { // a person who ran `new` has no lead
 		cure := fmt.Sprintf("run agents wait %s, or arm a wake: agents tick %[1]s --arm scheduler", p.Slug)
 		if os.Getenv("CLAUDECODE") != "" && !p.hooked() {
 			cure = fmt.Sprintf("run agents wait %s, or have the user install the wake hook: agents setup claude", p.Slug)

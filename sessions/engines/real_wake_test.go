@@ -136,12 +136,11 @@ func TestWakingClaudeCode(t *testing.T) {
 		l.shows(line)
 		keys("Enter")
 	}
-	woken := func(when string, steps ...rig.Step) *rig.Script {
+	woken := func(when string, steps ...rig.Step) {
 		l.Agents("inbox", "drain", "shop")
 		script := l.Model.On(oneEvent, steps...)
 		l.report("blocked", when)
 		l.until("the nudge "+when, script.Started)
-		return script
 	}
 	keys("C-u")
 	cut := make(chan struct{})
