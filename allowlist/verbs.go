@@ -112,6 +112,7 @@ var verbs = []Verb{
 
 	{Name: "_launch", Class: Authority},
 	{Name: "_runner", Class: Authority},
+	{Name: "_host", Class: Authority},
 	{Name: "_wake", Class: Hook, Worker: true},
 	{Name: "_hook", Class: Hook, Worker: true},
 }

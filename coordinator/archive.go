@@ -148,7 +148,7 @@ func (p *Project) ArchiveThreads(ctx context.Context, ids []threads.ID, options 
 	if err := p.checkNotDeposed(); err != nil {
 		return err
 	}
-	board, err := p.reconcile(ctx)
+	board, err := p.reconcileFor(ctx, ids)
 	if err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"agents/internal/lock"
 	"agents/internal/store"
 	"agents/sessions"
+	"agents/sessions/remote"
 	"agents/threads"
 )
 
@@ -23,6 +24,7 @@ type Coordinator struct {
 	home  config.Home
 	db    *store.DB
 	local sessions.Host
+	fleet *remote.Fleet
 	me    func() records.Lead
 	// actor is set for a caller that is no lead or person: a worker, or the runner.
 	actor string
@@ -36,7 +38,7 @@ func Open(ctx context.Context, home config.Home) (*Coordinator, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Coordinator{home: home, db: db, local: sessions.Host{Home: home}, me: sync.OnceValue(identify), looksOnly: db.ReadOnly}
+	c := &Coordinator{home: home, db: db, local: sessions.Host{Home: home}, fleet: remote.NewFleet(home), me: sync.OnceValue(identify), looksOnly: db.ReadOnly}
 	if worker, is := threads.CurrentWorker(home); is {
 		c.actor, c.looksOnly = worker.String(), true
 	}
@@ -44,13 +46,13 @@ func Open(ctx context.Context, home config.Home) (*Coordinator, error) {
 }
 
 // Close closes the store.
-func (c *Coordinator) Close() error { return c.db.Close() }
+func (c *Coordinator) Close() error {
+	c.fleet.Close()
+	return c.db.Close()
+}
 
 // Explain gives an error from the store its code and fix.
 func (c *Coordinator) Explain(err error) error { return c.db.Explain(err) }
-
-// host is the machine that a thread runs on.
-func (c *Coordinator) host(*threads.Thread) host { return c.local }
 
 // Project is a coordinator at work on one project.
 type Project struct {

@@ -64,7 +64,10 @@ func Doctor(ctx context.Context, home config.Home) []Check {
 			checks = append(checks, NewCheck("repository", loc.Top, err))
 		}
 	}
-	return append(checks, checkEngines(ctx, cfg)...)
+	if checks = append(checks, checkEngines(ctx, cfg)...); err != nil {
+		return checks
+	}
+	return append(checks, checkMachines(ctx, home, cfg)...)
 }
 
 func checkVersion(program, version, oldest string, code fault.Code, err error) Check {

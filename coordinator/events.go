@@ -201,7 +201,7 @@ func (p *Project) Wait(ctx context.Context, timeout time.Duration, skipProgress 
 		defer cancel()
 	}
 	for {
-		board, err := p.reconcile(ctx)
+		board, err := p.reconcile(p.listening(ctx, timeout))
 		if err != nil {
 			return nil, err
 		}

@@ -24,7 +24,7 @@ func (p *Project) Stop(ctx context.Context, ids []threads.ID, emit func(Result))
 	if err := p.checkNotDeposed(); err != nil {
 		return err
 	}
-	board, err := p.reconcile(ctx)
+	board, err := p.reconcileFor(ctx, ids)
 	if err != nil {
 		return err
 	}

@@ -39,12 +39,15 @@ func (p *Project) Go(ctx context.Context, ids []threads.ID, options GoOptions, e
 		return err
 	}
 	emit = p.withWake(ctx, emit)
+	if err := planner.meet(ctx, ids); err != nil {
+		return err
+	}
 	return p.depart(ctx, "go", ids, planner.cfg.PortBase, emit, func(t *threads.Thread) ([]string, error) { return planner.plan(ctx, t) })
 }
 
 // depart is Go for any verb that opens threads. plan sets what each is to run.
 func (p *Project) depart(ctx context.Context, verb string, ids []threads.ID, portBase int, emit func(Result), plan func(*threads.Thread) ([]string, error)) error {
-	board, err := p.reconcile(ctx)
+	board, err := p.reconcileFor(ctx, ids)
 	if err != nil {
 		return err
 	}
@@ -142,10 +145,10 @@ func (p *Project) authorise(ctx context.Context, verb string, leaving []*departu
 		for i, d := range leaving {
 			t := queue.byID[d.ID]
 			// `propose --replace` takes no lock, and what was planned must be what is on record.
-			if !reflect.DeepEqual(t.Spec, d.Spec) {
+			if !reflect.DeepEqual(t.Spec, d.before.Spec) {
 				return fault.New(fault.WrongState, "%s was proposed anew just now", t.ID).WithFix("look at it, then run the same command again")
 			}
-			t.Plan, t.Checkout = d.Plan, d.Checkout
+			t.Plan, t.Checkout, t.Machine = d.Plan, d.Checkout, d.Machine
 			t.Plan.Queued = now.Add(time.Duration(i))
 			if t.Checkout.Port == 0 {
 				if t.Checkout.Port, err = pool.take(); err != nil {

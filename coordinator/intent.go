@@ -7,6 +7,7 @@ import (
 	"agents/inbox"
 	"agents/internal/store"
 	"agents/sessions"
+	"agents/sessions/remote"
 	"agents/threads"
 )
 
@@ -19,6 +20,9 @@ func (p *Project) finishIntent(ctx context.Context, id threads.ID) (*threads.Thr
 	if !t.Opening() {
 		t, _, err = p.finishEnding(ctx, t)
 		return t, err
+	}
+	if err := p.awaitOpening(ctx, t); err != nil {
+		return nil, err
 	}
 	s, err := p.reconcileOne(ctx, id)
 	switch {
@@ -45,7 +49,7 @@ func (p *Project) end(ctx context.Context, id threads.ID, intent threads.Intent)
 	intent.Who = p.who()
 	t, err := p.update(ctx, id, func(_ store.Querier, t *threads.Thread) error {
 		t.Intent = &intent
-		return nil
+		return p.checkReachable(t)
 	})
 	if err != nil {
 		return nil, Result{}, err
@@ -55,7 +59,9 @@ func (p *Project) end(ctx context.Context, id threads.ID, intent threads.Intent)
 
 func (p *Project) finishEnding(ctx context.Context, t *threads.Thread) (_ *threads.Thread, result Result, err error) {
 	intent := *t.Intent
-	if result.Notes, err = p.host(t).End(ctx, t); err != nil {
+	if result.Notes, err = p.host(t).End(ctx, t); remote.Lost(err) {
+		return nil, result, err // it may have ended, so the intent stays for a later verb to settle
+	} else if err != nil {
 		_, _ = p.update(ctx, t.ID, func(_ store.Querier, t *threads.Thread) error {
 			t.Intent = nil // refused, so no later verb should carry it out
 			return nil

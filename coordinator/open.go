@@ -13,6 +13,7 @@ import (
 	"agents/internal/store"
 	"agents/sessions"
 	"agents/sessions/engines"
+	"agents/sessions/remote"
 	"agents/threads"
 )
 
@@ -149,7 +150,7 @@ func (p *Project) recordOpened(ctx context.Context, id threads.ID, opened sessio
 
 // recordNotOpened puts a thread back as it was if nothing was made, and otherwise leaves it stopped with its worktree.
 func (p *Project) recordNotOpened(ctx context.Context, d *departure, opened sessions.Opened) (*threads.Thread, error) {
-	if _, err := p.host(d.Thread).End(ctx, d.Thread); err != nil && opened.Run.Pane != "" {
+	if _, err := p.host(d.Thread).End(ctx, d.Thread); err != nil && opened.Run.Pane != "" || remote.Lost(err) && opened.Made {
 		return nil, nil // a pane may be left, so the intent stays for a later verb to settle
 	}
 	return p.update(ctx, d.ID, func(tx store.Querier, t *threads.Thread) error {
@@ -160,6 +161,7 @@ func (p *Project) recordNotOpened(ctx context.Context, d *departure, opened sess
 			t.Become(threads.Stopped, store.Now())
 		} else {
 			old := d.before
+			t.Machine = old.Machine
 			t.Status, t.Since, t.Plan, t.Checkout, t.Run, t.Activity = old.Status, old.Since, old.Plan, old.Checkout, old.Run, old.Activity
 			if t.Report != nil && old.Report != nil && t.Report.File == old.Report.File {
 				t.Report.Superseded = old.Report.Superseded

@@ -26,6 +26,7 @@ type planner struct {
 	cfg    config.Config
 	socket string
 	clones map[string]*cloneFacts
+	sites  map[string]*site
 }
 
 // cloneFacts are read once for all the threads of a call.
@@ -53,6 +54,10 @@ func (pl *planner) plan(ctx context.Context, t *threads.Thread) (notes []string,
 	if err != nil {
 		return nil, err
 	}
+	placed, err := pl.place(ctx, t, engine)
+	if notes = append(notes, placed...); err != nil {
+		return nil, err
+	}
 	if t.Checkout == nil || t.Checkout.Start == "" {
 		note, err := pl.placeCheckout(ctx, t, clone)
 		if err != nil {
@@ -63,7 +68,7 @@ func (pl *planner) plan(ctx context.Context, t *threads.Thread) (notes []string,
 	handedOn := t.Plan != nil && t.Plan.Engine.Name != engine.Name
 	t.Plan = &threads.Plan{
 		Engine: engine, Repo: clone.settings, TestCommand: cmp.Or(t.TestCommand, clone.settings.TestCommand),
-		Socket: pl.socket, Fresh: pl.Fresh || handedOn,
+		Socket: pl.socketOf(t), MachineSlots: pl.cfg.Machines[t.Machine].MaxThreads, Fresh: pl.Fresh || handedOn,
 	}
 	return notes, nil
 }
@@ -94,7 +99,7 @@ func (pl *planner) engine(t *threads.Thread) (engine threads.Engine, notes []str
 	case why == "" && pl.Unattended && engine.Kind != engines.Shell:
 		notes = append(notes, `it will still prompt: --unattended only allows what a proposal asks for with "unattended": true`)
 	}
-	return engine, notes, engines.CheckInstalled(engine)
+	return engine, notes, nil
 }
 
 func (pl *planner) clone(ctx context.Context, path string) (*cloneFacts, error) {
@@ -143,7 +148,7 @@ func (pl *planner) placeCheckout(ctx context.Context, t *threads.Thread, clone *
 	if err != nil {
 		return nil, err
 	}
-	root := resolveLinks(cmp.Or(pl.cfg.WorktreeRoot, worktree.DefaultRoot(repo.Path)))
+	root := pl.rootOf(t, repo.Path)
 	c := &threads.Checkout{
 		Clone: repo.Path, Base: repo.Base, Path: filepath.Join(root, string(t.Project), string(t.ID)), Token: sessions.NewToken(),
 		Branch: cmp.Or(t.Branch, fmt.Sprintf("agents/%s/%s", t.Project, t.ID)),

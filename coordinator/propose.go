@@ -81,8 +81,10 @@ func (p *Project) completeSpec(cfg config.Config, spec *threads.Spec) error {
 		return fault.New(fault.InvalidInput, "a command is only for the shell engine, not for %s", spec.Engine).
 			WithFix(`set "engine": "shell", or leave out "command"`)
 	}
-	if spec.Machine != "" {
-		return fault.New(fault.InvalidInput, "there is no machine %q", spec.Machine).WithFix(`leave out "machine"`)
+	if spec.Machine == config.LocalMachine {
+		spec.Machine = ""
+	} else if err := cfg.CheckMachine(spec.Machine); err != nil && spec.Machine != "" {
+		return err
 	}
 	repo, err := p.repoOf(spec.Repo)
 	if err != nil {

@@ -18,10 +18,11 @@ type queue struct {
 	byID        map[threads.ID]*threads.Thread
 	maxParallel int
 	busy        int
+	machines    slots
 }
 
 func newQueue(ts []*threads.Thread, maxParallel int) *queue {
-	q := &queue{byID: make(map[threads.ID]*threads.Thread, len(ts)), maxParallel: maxParallel}
+	q := &queue{byID: make(map[threads.ID]*threads.Thread, len(ts)), maxParallel: maxParallel, machines: slots{}}
 	for _, t := range ts {
 		if q.byID[t.ID] = t; t.HoldsSlot() {
 			q.busy++
@@ -32,7 +33,11 @@ func newQueue(ts []*threads.Thread, maxParallel int) *queue {
 
 func loadQueue(ctx context.Context, tx store.Querier, record *records.Project) (*queue, error) {
 	ts, err := records.Current(ctx, tx, record.Slug)
-	return newQueue(ts, record.MaxParallel), err
+	q := newQueue(ts, record.MaxParallel)
+	if err == nil {
+		q.machines, err = loadSlots(ctx, tx, ts)
+	}
+	return q, err
 }
 
 // waitsFor returns the predecessors that are not done, or are followed and have not landed. One that was archived holds up nothing.
@@ -52,6 +57,9 @@ func (q *queue) claim(t *threads.Thread) (why string) {
 	}
 	if q.busy >= q.maxParallel {
 		return fmt.Sprintf("queued until a slot frees: max-parallel is %d", q.maxParallel)
+	}
+	if why := q.machines.take(t); why != "" {
+		return why
 	}
 	q.busy++
 	t.Intent = &threads.Intent{To: threads.Running}
@@ -83,6 +91,9 @@ func (p *Project) OpenReady(ctx context.Context, env func(threads.ID) []string) 
 	// A first pass in memory, so that waiting writes nothing and takes no lock.
 	var ready []threads.ID
 	trial := newQueue(ts, p.record.MaxParallel)
+	if trial.machines, err = loadSlots(ctx, p.db, ts); err != nil {
+		return err
+	}
 	for _, t := range queued(board) {
 		if trial.claim(t) != "" {
 			continue

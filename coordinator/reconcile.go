@@ -80,18 +80,6 @@ func (p *Project) reconcileOne(ctx context.Context, id threads.ID) (sighted, err
 	return board[0], err
 }
 
-func (c *Coordinator) survey(ctx context.Context, ts []*threads.Thread) ([]sighted, error) {
-	seen, err := c.local.Survey(ctx, ts)
-	if err != nil {
-		return nil, err
-	}
-	board := make([]sighted, len(ts))
-	for i, t := range ts {
-		board[i] = sighted{Thread: t, seen: seen[i]}
-	}
-	return board, nil
-}
-
 // record settles the threads of one project, finishes what killed verbs began, and sees to its runner.
 func (c *Coordinator) record(ctx context.Context, board []sighted) error {
 	p, err := c.Project(ctx, board[0].Project)
@@ -111,12 +99,14 @@ func (c *Coordinator) record(ctx context.Context, board []sighted) error {
 				*s, err = p.reconcileOne(ctx, s.ID)
 			}
 			release()
-			if err != nil {
+			if fault.Is(err, fault.HostUnreachable) { // it was lost just now, and the intent keeps
+				s.seen = sessions.Sighting{Pane: sessions.PaneUnknown, Why: fault.From(err)}
+			} else if err != nil {
 				return err
 			}
 		}
 	}
-	return p.noticeDeadRunner(ctx, board)
+	return p.noticeDeadRunner(ctx, besidesNamed(ctx, board))
 }
 
 // settleAll settles each thread in memory. Only those that changed are then settled again, for good, under the

@@ -1,9 +1,11 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"agents/internal/config"
 	"agents/sessions"
 	"agents/threads"
 )
@@ -22,6 +24,8 @@ type ThreadUsage struct {
 type MachineRoom struct {
 	Name    string `json:"name"`
 	Running int    `json:"running"` // among the threads that were asked about
+	// Cause says why it could not be measured.
+	Cause string `json:"cause,omitempty"`
 	sessions.Room
 }
 
@@ -42,19 +46,24 @@ func (c *Coordinator) Resources(ctx context.Context, slug threads.Slug) (Resourc
 	for _, s := range slices.DeleteFunc(board, func(s sighted) bool { return s.Run == nil }) {
 		opened = append(opened, s.Thread)
 	}
-	measured, err := c.local.Resources(ctx, opened)
-	if err != nil {
-		return r, err
-	}
-	machine := MachineRoom{Name: "local", Room: measured.Room}
-	for i, t := range opened {
-		r.Threads = append(r.Threads, ThreadUsage{
-			ID: t.ID, Project: t.Project, Status: t.Status, Engine: t.Plan.Engine.Name, Machine: t.Machine, Usage: measured.Threads[i],
-		})
-		if t.Status == threads.Running {
-			machine.Running++
+	cfg, _ := c.home.Load() // the threads of a machine that it fails to name say so
+	shares := shareOut(opened, append([]string{""}, cfg.MachineNames()...)...)
+	r.Threads, r.Machines = make([]ThreadUsage, len(opened)), make([]MachineRoom, len(shares))
+	sideBySide(shares, func(i int, s share) {
+		measured, err := c.hostNamed(s.machine).Resources(ctx, s.threads)
+		machine := MachineRoom{Name: cmp.Or(s.machine, config.LocalMachine), Room: measured.Room}
+		if err != nil {
+			machine.Cause, measured.Threads = err.Error(), make([]sessions.Usage, len(s.threads))
 		}
-	}
-	r.Machines = append(r.Machines, machine)
-	return r, nil
+		for j, t := range s.threads {
+			r.Threads[s.places[j]] = ThreadUsage{
+				ID: t.ID, Project: t.Project, Status: t.Status, Engine: t.Plan.Engine.Name, Machine: t.Machine, Usage: measured.Threads[j],
+			}
+			if t.Status == threads.Running {
+				machine.Running++
+			}
+		}
+		r.Machines[i] = machine
+	})
+	return r, ctx.Err()
 }

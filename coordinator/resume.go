@@ -112,10 +112,13 @@ func (p *Project) reopen(ctx context.Context, board []sighted, result *Result) e
 		}
 	}, func(t *threads.Thread) ([]string, error) {
 		plan := *t.Plan
-		plan.Socket, plan.Fresh = socket, false
+		plan.Fresh = false
 		// One that had handed over to the lead has nothing to carry on with until it hears more.
 		plan.Quiet = t.Report.Says(threads.ReportDone, threads.ReportBlocked, threads.ReportFailed) && plan.Engine.Kind != engines.Shell
-		t.Plan = &plan
+		if t.Plan = &plan; t.Machine != "" { // it keeps its own tmux server, and its engine is there
+			return nil, nil
+		}
+		plan.Socket = socket
 		return nil, engines.CheckInstalled(plan.Engine)
 	})
 	if err != nil {

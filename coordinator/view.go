@@ -104,6 +104,9 @@ func view(s sighted) *View {
 			v.Session = s.seen.Run.Session // a person may have renamed it
 		}
 		v.Attach = shellwords.Join("tmux", "-S", run.Socket, "attach", "-t", "="+v.Session)
+		if t.Machine != "" {
+			v.Attach = shellwords.Join("agents", "attach", string(t.Project), string(t.ID))
+		}
 	}
 	if r := t.Report; r != nil {
 		v.PR = r.PR

@@ -21,6 +21,7 @@ type Watch struct {
 	watcher *fsnotify.Watcher // nil where the system has none to spare
 	watched map[string]bool
 	partial bool // some mailbox could not be watched
+	far     listeners
 }
 
 // Watch starts watching. What changes from now on ends a call of Next.
@@ -34,6 +35,7 @@ func (p *Project) Watch() *Watch {
 
 // Close stops it.
 func (w *Watch) Close() {
+	w.far.close()
 	if w.watcher != nil {
 		_ = w.watcher.Close()
 	}
@@ -64,6 +66,7 @@ func (w *Watch) addMailboxes() (added bool) {
 
 // Next returns after a change, or after poll at the latest. It fails only when ctx ends.
 func (w *Watch) Next(ctx context.Context, poll time.Duration) error {
+	w.far.follow(ctx, w.project)
 	if w.addMailboxes() { // a letter may have come before the watch did
 		return ctx.Err()
 	}

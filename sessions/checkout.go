@@ -67,21 +67,30 @@ func (h Host) command(t *threads.Thread, script, log string, limit time.Duration
 
 // Retire removes the worktree of a thread whose run has ended, if nothing is lost by that.
 func (h Host) Retire(ctx context.Context, t *threads.Thread, skipTeardown bool) (worktree.Removal, error) {
-	var teardown func() error
-	if scripts := t.Plan.Repo.Teardown; len(scripts) > 0 && !skipTeardown {
-		teardown = func() error {
-			for _, script := range scripts {
-				if err := h.command(t, script, "teardown.log", teardownLimit).Run(ctx); err != nil {
-					return fmt.Errorf("teardown failed: %w; --skip-teardown goes on without it", err)
-				}
-			}
-			return nil
-		}
-	}
 	tree := worktree.Of(t)
-	removal := tree.Remove(ctx, teardown)
+	removal := tree.Remove(ctx, h.teardown(ctx, t, skipTeardown))
 	if removal.Kept == "" {
 		tree.Tidy()
 	}
 	return removal, ctx.Err()
+}
+
+// Secure is all of Retire but the removing, for work that must first be carried elsewhere.
+func (h Host) Secure(ctx context.Context, t *threads.Thread, skipTeardown bool) worktree.Removal {
+	return worktree.Of(t).Secure(ctx, h.teardown(ctx, t, skipTeardown))
+}
+
+// teardown is nil where there is none to run.
+func (h Host) teardown(ctx context.Context, t *threads.Thread, skip bool) func() error {
+	if len(t.Plan.Repo.Teardown) == 0 || skip {
+		return nil
+	}
+	return func() error {
+		for _, script := range t.Plan.Repo.Teardown {
+			if err := h.command(t, script, "teardown.log", teardownLimit).Run(ctx); err != nil {
+				return fmt.Errorf("teardown failed: %w; --skip-teardown goes on without it", err)
+			}
+		}
+		return nil
+	}
 }

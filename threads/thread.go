@@ -54,6 +54,8 @@ type Plan struct {
 	TestCommand string      `json:"test_command,omitempty"`
 	Socket      string      `json:"socket"`
 	Queued      time.Time   `json:"queued"` // orders the queue
+	// MachineSlots is the max_threads of its machine, where that has one.
+	MachineSlots int `json:"machine_slots,omitempty"`
 	// Fresh starts a new conversation instead of continuing the last.
 	Fresh bool `json:"fresh,omitempty"`
 	// Quiet continues the conversation with no new prompt, so that the last report still stands.

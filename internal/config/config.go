@@ -13,9 +13,10 @@ type Config struct {
 	// WorktreeRoot holds <slug>/<id>. Unset, it is <repo>-threads beside each repository.
 	WorktreeRoot string `toml:"worktree_root"`
 	// PortBase is the first port that threads are given.
-	PortBase int               `toml:"port_base"`
-	Engines  map[string]Engine `toml:"engines"`
-	Guard    Guard             `toml:"guard"`
+	PortBase int                `toml:"port_base"`
+	Engines  map[string]Engine  `toml:"engines"`
+	Machines map[string]Machine `toml:"machines"`
+	Guard    Guard              `toml:"guard"`
 	// Notify is a line of shell, or an argument list, to run when a thread enters one of the groups in NotifyOn.
 	Notify   any      `toml:"notify"`
 	NotifyOn []string `toml:"notify_on"`
@@ -30,6 +31,9 @@ func (h Home) Load() (Config, error) {
 	if c.PortBase < 1024 || c.PortBase > 65000 {
 		return c, fault.New(fault.InvalidInput, "%s: port_base is %d", h.ConfigFile(), c.PortBase).
 			WithFix("choose a port from 1024 to 65000")
+	}
+	if err := c.checkMachines(h.ConfigFile()); err != nil {
+		return c, err
 	}
 	c.WorktreeRoot = ExpandHome(c.WorktreeRoot)
 	if c.WorktreeRoot != "" && !filepath.IsAbs(c.WorktreeRoot) {

@@ -65,9 +65,16 @@ func (r Repo) Run(ctx context.Context, args ...string) (string, error) {
 
 // Pipe feeds git stdin and returns its exact output, also when it fails.
 func (r Repo) Pipe(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
-	var stdout, stderr bytes.Buffer
+	var stdout bytes.Buffer
+	err := r.Stream(ctx, stdin, &stdout, args...)
+	return stdout.String(), err
+}
+
+// Stream is Pipe for output that may be too large to hold.
+func (r Repo) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-C", r.Dir}, args...)...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: r.detached}
 	// Without optional locks a status of ours never takes index.lock from under a worker's commit.
 	cmd.Env = slices.Concat(CleanEnv(os.Environ()), []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C"}, r.env)
@@ -78,13 +85,13 @@ func (r Repo) Pipe(ctx context.Context, stdin io.Reader, args ...string) (string
 	var exit *exec.ExitError
 	switch {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
-		return stdout.String(), nil
+		return nil
 	case errors.Is(err, exec.ErrNotFound):
-		return "", fault.New(fault.GitMissing, "git is not on the PATH").WithFix("install git: apt install git, or brew install git")
+		return fault.New(fault.GitMissing, "git is not on the PATH").WithFix("install git: apt install git, or brew install git")
 	case ctx.Err() == nil && errors.As(err, &exit):
-		return stdout.String(), &Error{Args: args, Exit: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
+		return &Error{Args: args, Exit: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
 	}
-	return "", fmt.Errorf("git %s: %w", args[0], errors.Join(ctx.Err(), err))
+	return fmt.Errorf("git %s: %w", args[0], errors.Join(ctx.Err(), err))
 }
 
 // Fields runs a command that was given -z and splits its output.

@@ -26,18 +26,10 @@ type Removal struct {
 // Remove saves what is uncommitted and takes the worktree away, after teardown. If anything in it could not be
 // saved whole, it stays.
 func (w Worktree) Remove(ctx context.Context, teardown func() error) Removal {
-	gitDir, ok := w.gitDir()
-	if !ok {
+	if !w.Present() {
 		return w.clearRemains(ctx)
 	}
-	r := w.secure(ctx, gitDir)
-	if r.Kept == "" && teardown != nil {
-		if err := teardown(); err != nil {
-			r.Kept = err.Error()
-		} else if after := w.secure(ctx, gitDir); after.Saved != "" || after.Kept != "" { // it may have written files
-			r.Saved, r.Kept = cmp.Or(after.Saved, r.Saved), after.Kept
-		}
-	}
+	r := w.Secure(ctx, teardown)
 	if r.Kept != "" {
 		return r
 	}
@@ -54,6 +46,23 @@ func (w Worktree) Remove(ctx context.Context, teardown func() error) Removal {
 		return r
 	}
 	r.Ignored, r.Kept = ignored, w.clearRemains(ctx).Kept
+	return r
+}
+
+// Secure is all of Remove but the removing.
+func (w Worktree) Secure(ctx context.Context, teardown func() error) Removal {
+	gitDir, ok := w.gitDir()
+	if !ok {
+		return Removal{}
+	}
+	r := w.secure(ctx, gitDir)
+	if r.Kept == "" && teardown != nil {
+		if err := teardown(); err != nil {
+			r.Kept = err.Error()
+		} else if after := w.secure(ctx, gitDir); after.Saved != "" || after.Kept != "" { // it may have written files
+			r.Saved, r.Kept = cmp.Or(after.Saved, r.Saved), after.Kept
+		}
+	}
 	return r
 }
 

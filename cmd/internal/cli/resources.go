@@ -53,6 +53,10 @@ func (l *resourcesLine) text(p *page) {
 		}
 	}
 	for _, m := range l.Machines {
+		if m.Cause != "" {
+			p.linef("%s: not measured: %s", m.Name, m.Cause)
+			continue
+		}
 		p.linef("%s: %d running, load %.1f on %d cores, %s of %s available", m.Name, m.Running, m.Load, m.Cores, mebibytes(m.AvailableBytes), mebibytes(m.MemoryBytes))
 	}
 }

@@ -39,6 +39,7 @@ func (a *app) verbs() []*cobra.Command {
 		a.launchVerb(),
 		a.stateHookVerb(),
 		a.runnerVerb(),
+		a.hostVerb(),
 		a.wakeVerb(),
 	}
 }

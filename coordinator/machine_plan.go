@@ -1,0 +1,166 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+
+	"agents/coordinator/internal/records"
+	"agents/internal/config"
+	"agents/internal/fault"
+	"agents/internal/store"
+	"agents/sessions/engines"
+	"agents/sessions/remote"
+	"agents/threads"
+	"agents/threads/worktree"
+)
+
+// site is a machine as one `go` finds it.
+type site struct {
+	*remote.Machine
+	remote.Greeting
+	prepare func() error
+	note    string // what preparing it took, until a thread has said so
+	engines map[string]error
+	// taken counts the threads that hold or wait for one of its slots.
+	taken int
+}
+
+// meet prepares the threads' machines side by side. One that "auto" might pick is only tried.
+func (pl *planner) meet(ctx context.Context, ids []threads.ID) error {
+	var wanted []string
+	for _, t := range pl.named(ctx, ids) {
+		if t.Machine != "" && checkCanOpen(t) == nil {
+			wanted = append(wanted, t.Machine)
+		}
+	}
+	if len(wanted) == 0 {
+		return nil
+	}
+	pl.sites = map[string]*site{}
+	for _, name := range pl.cfg.MachineNames() {
+		s := &site{Machine: pl.fleet.Machine(name), engines: map[string]error{}}
+		s.prepare = sync.OnceValue(func() (err error) {
+			s.Greeting, s.note, err = s.Prepare(ctx)
+			return err
+		})
+		pl.sites[name] = s
+	}
+	sideBySide(pl.cfg.MachineNames(), func(_ int, name string) {
+		if slices.Contains(wanted, name) {
+			_ = pl.sites[name].prepare() // each of its threads gets the error
+		} else if slices.Contains(wanted, config.AutoMachine) {
+			_, _ = pl.sites[name].Probe(ctx)
+		}
+	})
+	all, err := records.Current(ctx, pl.db, "")
+	for _, t := range all {
+		named := t.Project == pl.Slug && slices.Contains(ids, t.ID) && checkCanOpen(t) == nil
+		if s := pl.sites[t.Machine]; s != nil && (t.HoldsSlot() || t.Status == threads.Queued || named && t.Status != threads.Running) {
+			s.taken++
+		}
+	}
+	return err
+}
+
+// place sees that the thread's machine can run the engine, having chosen one for "auto".
+func (pl *planner) place(ctx context.Context, t *threads.Thread, engine threads.Engine) (notes []string, err error) {
+	if t.Machine == "" {
+		return nil, engines.CheckInstalled(engine)
+	}
+	if err := pl.cfg.CheckMachine(t.Machine); err != nil {
+		return nil, err
+	}
+	switch {
+	case pl.sites == nil:
+		return nil, fault.New(fault.WrongState, "%s was proposed anew just now", t.ID).WithFix("look at it, then run the same command again")
+	case t.Machine == config.AutoMachine:
+		notes, err = pl.choose(ctx, t, engine)
+	default:
+		err = pl.sites[t.Machine].check(ctx, engine)
+	}
+	if s := pl.sites[t.Machine]; err == nil && s.note != "" {
+		notes, s.note = append(notes, s.note), ""
+	}
+	return notes, err
+}
+
+// choose gives the thread, for good, the machine with the most free slots among those that can run it.
+func (pl *planner) choose(ctx context.Context, t *threads.Thread, engine threads.Engine) (passedOver []string, err error) {
+	names := pl.cfg.MachineNames()
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(pl.sites[b].free(), pl.sites[a].free()) })
+	for _, name := range names {
+		if err = pl.sites[name].check(ctx, engine); err == nil {
+			t.Machine = name
+			pl.sites[name].taken++
+			return passedOver, nil
+		}
+		passedOver = append(passedOver, "passed over: "+err.Error())
+	}
+	last := fault.From(err)
+	return nil, fault.New(last.Code, "no machine can take %s; %s", t.ID, strings.Join(passedOver, "; ")).WithFix("%s", last.Fix)
+}
+
+func (s *site) free() int { return cmp.Or(s.MaxThreads, math.MaxInt32) - s.taken }
+
+func (s *site) check(ctx context.Context, engine threads.Engine) error {
+	if err := s.prepare(); err != nil {
+		return err
+	}
+	if err, asked := s.engines[engine.Name]; asked {
+		return err
+	}
+	lacks, err := s.CheckEngines(ctx, engine)
+	if err == nil && lacks[0] != nil {
+		err = fmt.Errorf("on machine %s: %w", s.Name, lacks[0])
+	}
+	s.engines[engine.Name] = err
+	return err
+}
+
+// socketOf is the tmux server that a placed thread goes on.
+func (pl *planner) socketOf(t *threads.Thread) string {
+	if t.Machine != "" {
+		return pl.sites[t.Machine].Socket
+	}
+	return pl.socket
+}
+
+// rootOf is the folder that holds a placed thread's <slug>/<id>.
+func (pl *planner) rootOf(t *threads.Thread, clone string) string {
+	if t.Machine != "" {
+		return pl.sites[t.Machine].WorktreeRoot(clone)
+	}
+	return resolveLinks(cmp.Or(pl.cfg.WorktreeRoot, worktree.DefaultRoot(clone)))
+}
+
+// slots counts the threads of every project that hold a slot of each machine.
+type slots map[string]int
+
+// loadSlots reads nothing unless one of ts is for another machine.
+func loadSlots(ctx context.Context, q store.Querier, ts []*threads.Thread) (slots, error) {
+	held := slots{}
+	if !slices.ContainsFunc(ts, func(t *threads.Thread) bool { return t.Machine != "" }) {
+		return held, nil
+	}
+	all, err := records.Current(ctx, q, "")
+	for _, t := range all {
+		if t.HoldsSlot() {
+			held[t.Machine]++
+		}
+	}
+	return held, err
+}
+
+// take gives a thread a slot of its machine, or says what it waits for.
+func (held slots) take(t *threads.Thread) (why string) {
+	if most := t.Plan.MachineSlots; most > 0 && held[t.Machine] >= most {
+		return fmt.Sprintf("queued until a slot frees: max_threads of machine %s is %d", t.Machine, most)
+	}
+	held[t.Machine]++
+	return ""
+}

@@ -1,0 +1,197 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"agents/internal/git"
+	"agents/sessions"
+	"agents/threads"
+)
+
+// tracking is the far branch's head as last fetched. The branch of that name here follows it when it can.
+func tracking(t *threads.Thread) string { return refOf(t, kindMachine, "head") }
+
+// mirrored is where we last put that branch. If it is anywhere else, someone here has moved it.
+func mirrored(t *threads.Thread) string { return refOf(t, kindMachine, "mirrored") }
+
+// readers are the clones of one look, each opened once.
+type readers map[string]*git.Reader
+
+// refs is empty for a clone that cannot be read.
+func (r readers) refs(ctx context.Context, clone string, names ...string) map[string]string {
+	if r[clone] == nil {
+		reader, err := git.NewReader(clone)
+		if err != nil {
+			return nil
+		}
+		r[clone] = reader
+	}
+	refs, _ := r[clone].Refs(ctx, names...)
+	return refs
+}
+
+// subjects tells the far side what is here already.
+func (m *Machine) subjects(ctx context.Context, ts []*threads.Thread, what fetch) []subject {
+	all, clones := make([]subject, len(ts)), readers{}
+	for i, t := range ts {
+		s := &all[i]
+		if s.Thread, s.Taken = t, m.taken(t); what == "" {
+			continue
+		}
+		c := t.Checkout
+		s.Has = map[string]string{}
+		if what == fetchAll {
+			s.Has, _ = listRefs(ctx, git.At(c.Clone), "refs/agents")
+			maps.DeleteFunc(s.Has, func(ref, _ string) bool { return !travels(t, ref) })
+		}
+		here := clones.refs(ctx, c.Clone, tracking(t), c.Base)
+		s.Has[git.BranchRef(c.Branch)], s.Known = here[tracking(t)], []string{c.Start, here[c.Base], t.Standing.Base}
+	}
+	return all
+}
+
+// moved returns the subject's refs that the lead's clone lacks.
+func (s subject) moved(ctx context.Context, clones readers, what fetch) (refs map[string]string, err error) {
+	t, branch := s.Thread, git.BranchRef(s.Thread.Checkout.Branch)
+	if _, ok := git.LocateTop(t.Checkout.Clone); !ok {
+		return nil, nil
+	}
+	if what == fetchAll {
+		refs, err = listRefs(ctx, git.At(t.Checkout.Clone), "refs/agents", branch)
+	} else {
+		refs = clones.refs(ctx, t.Checkout.Clone, branch)
+	}
+	maps.DeleteFunc(refs, func(ref, commit string) bool {
+		// A saved ref is named after its content. Saving again changes only the commit's date.
+		return !travels(t, ref) || s.Has[ref] == commit || s.Has[ref] != "" && kindOf(t, ref) == kindSaved
+	})
+	return refs, err
+}
+
+// load packs what the request asks to have fetched. It runs after the method, so it covers every commit that a letter names.
+func (s *server) load(ctx context.Context) (all []cargo, err error) {
+	clones := readers{}
+	for i, subject := range s.Subjects {
+		refs, err := subject.moved(ctx, clones, s.Fetch)
+		c := cargo{Subject: i, Refs: refs, Offset: s.out.sent}
+		if err == nil && len(refs) > 0 {
+			known := slices.AppendSeq(subject.Known, maps.Values(subject.Has))
+			if err = pack(ctx, git.At(subject.Thread.Checkout.Clone), s.out, slices.Collect(maps.Values(refs)), known); err == nil {
+				c.Size = s.out.sent - c.Offset
+				all = append(all, c)
+			}
+		}
+		if err != nil && s.Method != "survey" { // one broken clone must not hide the other threads
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// unload puts a reply's commits in the lead's clones.
+func (m *Machine) unload(ctx context.Context, subjects []subject, all []cargo, data *spool) (failures error) {
+	for _, c := range all {
+		if c.Subject < 0 || c.Subject >= len(subjects) || c.Offset < 0 || c.Size <= 0 || c.Offset+c.Size > data.size {
+			return m.garbled("its commits are not where it says")
+		}
+		s, err := subjects[c.Subject], data.err
+		if err == nil {
+			err = s.unload(ctx, c.Refs, io.NewSectionReader(data.file, c.Offset, c.Size))
+		}
+		if err != nil {
+			failures = fmt.Errorf("the commits of %s %w from machine %s: %w", s.Thread.ID, errUnfetched, m.Name, err)
+		}
+	}
+	return failures
+}
+
+func (s subject) unload(ctx context.Context, refs map[string]string, packed io.Reader) error {
+	t, repo := s.Thread, git.At(s.Thread.Checkout.Clone)
+	if err := unpack(ctx, repo, packed); err != nil {
+		return err
+	}
+	if err := checkWhole(ctx, repo, slices.Collect(maps.Values(refs))); err != nil {
+		return err
+	}
+	for ref, commit := range refs {
+		if !travels(t, ref) {
+			return fmt.Errorf("%q is no ref of that thread", ref)
+		}
+		old := s.Has[ref]
+		if ref == git.BranchRef(t.Checkout.Branch) {
+			ref = tracking(t)
+		}
+		// Only from its old value: another verb may have fetched something newer meanwhile.
+		if _, err := repo.Run(ctx, "update-ref", "--create-reflog", "-m", "from machine "+t.Machine, "--", ref, commit, old); err != nil {
+			if now, _ := repo.Resolve(ctx, ref); now == old {
+				return err
+			}
+		}
+	}
+	mirror(ctx, t, readers{})
+	return nil
+}
+
+// mirror moves the thread's branch here to the far head, unless it is checked out or holds commits made here.
+func mirror(ctx context.Context, t *threads.Thread, clones readers) {
+	repo, branch := git.At(t.Checkout.Clone), git.BranchRef(t.Checkout.Branch)
+	refs := clones.refs(ctx, repo.Dir, tracking(t), mirrored(t), branch)
+	head, tip := refs[tracking(t)], refs[branch]
+	if head == "" || head == tip && head == refs[mirrored(t)] {
+		return
+	}
+	updates := []string{"update " + mirrored(t) + " " + head}
+	if tip != "" && tip != head {
+		if tip != refs[mirrored(t)] {
+			if behind, _ := repo.IsAncestor(ctx, tip, head); !behind {
+				return
+			}
+		}
+		if at, err := repo.CheckedOutAt(ctx, branch); at != "" || err != nil {
+			return
+		}
+		updates = append(updates, "update "+branch+" "+head+" "+tip)
+	} else if tip == "" {
+		updates = append(updates, "create "+branch+" "+head)
+	}
+	_, _ = repo.Pipe(ctx, lines(updates), "update-ref", "--stdin") // the next look tries again
+}
+
+// stand sets each thread's standing from the lead's clone, where the base is the true one.
+func stand(ctx context.Context, ts []*threads.Thread, seen []sessions.Sighting) {
+	clones := readers{}
+	for i, t := range ts {
+		c := t.Checkout
+		mirror(ctx, t, clones)
+		refs := clones.refs(ctx, c.Clone, tracking(t), c.Base)
+		now := threads.Standing{Head: refs[tracking(t)], Base: refs[c.Base]}
+		if seen[i].Standing = nil; now.Head == "" || now.Base == "" || now.Head == t.Standing.Head && now.Base == t.Standing.Base {
+			continue
+		}
+		var err error
+		if now.Ahead, err = clones[c.Clone].Ahead(ctx, now.Head, now.Base, c.Start); err == nil {
+			seen[i].Standing = &now
+		}
+	}
+}
+
+// dropTracking removes our two refs of a retired thread. A head that the branch could not follow is kept as saved work.
+func dropTracking(ctx context.Context, t *threads.Thread) error {
+	repo := git.At(t.Checkout.Clone)
+	mirror(ctx, t, readers{})
+	head, err := repo.Resolve(ctx, tracking(t))
+	if err != nil || head == "" {
+		return err
+	}
+	updates := []string{"delete " + tracking(t), "delete " + mirrored(t)}
+	if held, _ := repo.IsAncestor(ctx, head, git.BranchRef(t.Checkout.Branch)); !held {
+		updates = append(updates, "update "+refOf(t, kindSaved, git.Short(head))+" "+head)
+	}
+	_, err = repo.Pipe(ctx, lines(updates), "update-ref", "--stdin")
+	return errors.Join(err, ctx.Err())
+}

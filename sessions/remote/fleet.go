@@ -1,0 +1,191 @@
+// Package remote does on another machine what package sessions does on this one, by running agents there.
+// A call is one request and one reply. The far side keeps no process between calls, and no call is harmed by
+// being cut or repeated.
+package remote
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"sync"
+	"time"
+
+	"agents/internal/config"
+	"agents/internal/fault"
+	"agents/sessions"
+	"agents/threads"
+)
+
+// Fleet is the machines of config.toml, and what this process has learned of them.
+type Fleet struct {
+	home config.Home
+	lead func() (string, error)
+
+	mu       sync.Mutex
+	machines map[string]*Machine
+
+	open   context.Context
+	close  func()
+	probes sync.WaitGroup
+}
+
+// NewFleet reads nothing yet.
+func NewFleet(home config.Home) *Fleet {
+	f := &Fleet{home: home, machines: map[string]*Machine{}}
+	f.lead = sync.OnceValues(func() (string, error) { return leadName(home) })
+	f.open, f.close = context.WithCancel(context.Background())
+	return f
+}
+
+// Close ends the attempts to reach machines that were lost.
+func (f *Fleet) Close() {
+	f.close()
+	f.probes.Wait()
+}
+
+// leadName is a random word that stands for this state folder on other machines. The first process to need it chooses it.
+func leadName(home config.Home) (string, error) {
+	link := filepath.Join(home.State, "name-on-machines")
+	if _, err := os.Lstat(link); errors.Is(err, fs.ErrNotExist) {
+		if err := errors.Join(os.MkdirAll(home.State, 0o700), os.Symlink(sessions.NewToken()[:6], link)); err != nil && !errors.Is(err, fs.ErrExist) {
+			return "", err
+		}
+	}
+	return os.Readlink(link)
+}
+
+// Machine returns a machine as config.toml has it now. If that has none of this name, every call to it says so.
+func (f *Fleet) Machine(name string) *Machine {
+	cfg, err := f.home.Load()
+	settings, ok := cfg.Machines[name]
+	if err == nil && !ok {
+		err = fault.New(fault.HostUnreachable, "machine %s is not in %s", name, f.home.ConfigFile()).WithFix("put its [machines.%s] table back", name)
+	}
+	if err != nil {
+		return &Machine{Name: name, fleet: f, unusable: err}
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if m := f.machines[name]; m == nil || !reflect.DeepEqual(m.Machine, settings) {
+		f.machines[name] = &Machine{Name: name, Machine: settings, fleet: f}
+	}
+	return f.machines[name]
+}
+
+// Machine is another machine, with the methods of sessions.Host.
+type Machine struct {
+	Name string
+	config.Machine
+	fleet    *Fleet
+	unusable error
+	// uploads lets one thread at a time send commits, so that the others find them there.
+	uploads sync.Mutex
+
+	mu      sync.Mutex
+	down    error
+	retryAt time.Time
+	probing bool
+}
+
+// retryAfter is the least time between attempts to reach a machine that was lost.
+const retryAfter = time.Second
+
+// Down says, with no delay, why the machine is known to be out of reach. So it costs a process its time limit
+// once: from then on it is tried in the background, until it answers.
+func (m *Machine) Down() error {
+	if m.unusable != nil {
+		return m.unusable
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.down != nil && !m.probing && time.Now().After(m.retryAt) && m.fleet.open.Err() == nil {
+		m.probing = true
+		m.fleet.probes.Go(func() {
+			_, err := m.run(m.fleet.open, preamble+"echo agents:done", strings.NewReader(""), m.Limit())
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			m.down, m.retryAt, m.probing = err, time.Now().Add(retryAfter), false
+		})
+	}
+	return m.down
+}
+
+// reach is run for a machine that is not known to be down.
+func (m *Machine) reach(ctx context.Context, s script, input io.Reader, limit time.Duration) (*output, error) {
+	if err := m.Down(); err != nil {
+		return &output{}, err
+	}
+	out, err := m.run(ctx, s, input, limit)
+	if Lost(err) && ctx.Err() == nil {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.down, m.retryAt = err, time.Now().Add(retryAfter)
+	}
+	return out, err
+}
+
+// call is one use of a method that the far side serves.
+type call struct {
+	method  string
+	threads []*threads.Thread
+	args    any
+	fetch   fetch
+	// env is the caller's environment, for a method that runs commands. Only what config names leaves this machine.
+	env    []string
+	upload io.Reader
+}
+
+func one(t *threads.Thread) []*threads.Thread { return []*threads.Thread{t} }
+
+// errUnfetched marks a reply that is whole, but whose commits could not be put in the lead's clone.
+var errUnfetched = errors.New("could not be fetched")
+
+// ask makes a call, and puts the commits that came with its reply in the lead's clone.
+func ask[T any](ctx context.Context, m *Machine, c call) (value T, err error) {
+	req := request{Protocol: protocol, Method: c.method, Fetch: c.fetch, Pulse: m.Limit() / 5, Login: m.SSH != "", Env: m.forwarded(c.env)}
+	req.Subjects = m.subjects(ctx, c.threads, c.fetch)
+	if req.Args, err = json.Marshal(c.args); err != nil {
+		return value, err
+	}
+	line, err := json.Marshal(req)
+	if err != nil {
+		return value, err
+	}
+	var input io.Reader = bytes.NewReader(append(line, '\n'))
+	if c.upload != nil {
+		input = io.MultiReader(input, c.upload)
+	}
+	out, err := m.reach(ctx, serveScript, input, m.Limit())
+	defer out.data.close()
+	if err != nil {
+		return value, err
+	}
+	var answer reply
+	if err = json.Unmarshal([]byte(out.reply.String()), &answer); err == nil && answer.Value != nil {
+		err = json.Unmarshal(answer.Value, &value)
+	}
+	if err != nil {
+		return value, m.garbled(err.Error())
+	}
+	err = m.unload(ctx, req.Subjects, answer.Cargo, &out.data)
+	if refusal := answer.Error; refusal != nil {
+		refusal.Message = "on machine " + m.Name + ": " + refusal.Message
+		return value, refusal
+	}
+	if err == nil {
+		m.forgetTaken(req.Subjects)
+	}
+	return value, err
+}
+
+func (m *Machine) garbled(why string) error {
+	return fault.New(fault.HostUnreachable, "the reply of machine %s cannot be read: %s", m.Name, why).
+		WithFix("agents doctor compares the versions; a command prefix must pass bytes unchanged, with no terminal")
+}

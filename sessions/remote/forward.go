@@ -1,0 +1,156 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"agents/internal/atomicfile"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+const (
+	// rulesFile goes with every thread, since the guard reads it from the clone and never from a worker's checkout.
+	rulesFile = ".agents-rules.toml"
+	maxFiles  = 32 << 20
+)
+
+// forwarded is the part of an environment that config lets go to this machine.
+func (m *Machine) forwarded(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return !slices.ContainsFunc(m.Env, func(pattern string) bool {
+			named, _ := path.Match(pattern, name)
+			return named
+		})
+	})
+}
+
+// file is one of the lead's clone that git does not bring.
+type file struct {
+	Name    string      `json:"name"`
+	Mode    fs.FileMode `json:"mode"`
+	Content []byte      `json:"content"`
+}
+
+// filesFor reads the guard's rules, and the files that config lets go to this machine.
+func (m *Machine) filesFor(t *threads.Thread) (files []file, notes []string, err error) {
+	clone, size := os.DirFS(t.Checkout.Clone), int64(0)
+	add := func(name string, _ fs.DirEntry, err error) error {
+		info, statErr := fs.Stat(clone, name)
+		if err != nil || statErr != nil || !info.Mode().IsRegular() || slices.Contains(strings.Split(name, "/"), ".git") {
+			return nil
+		}
+		if size += info.Size(); size > maxFiles {
+			return text.TooLarge("what `copy` names for machine "+m.Name, maxFiles)
+		}
+		content, err := fs.ReadFile(clone, name)
+		files = append(files, file{Name: name, Mode: info.Mode().Perm(), Content: content})
+		return err
+	}
+	for _, pattern := range append([]string{rulesFile}, m.Copy...) {
+		matches, _ := doublestar.Glob(clone, path.Clean(pattern), doublestar.WithNoFollow())
+		for _, match := range matches {
+			if err := fs.WalkDir(clone, match, add); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	if asked := slices.Concat(t.Plan.Repo.Copy, t.Plan.Repo.Include); len(asked) > 0 && len(m.Copy) == 0 {
+		notes = append(notes, fmt.Sprintf("%s stayed on this machine: copy under [machines.%s] names what may go there", text.Clip(text.Join(asked), 200), m.Name))
+	}
+	return files, notes, nil
+}
+
+// place puts the files in the far clone, from which a worktree gets them as it would here.
+func place(clone string, files []file) error {
+	if !slices.ContainsFunc(files, func(f file) bool { return f.Name == rulesFile }) {
+		_ = os.Remove(filepath.Join(clone, rulesFile))
+	}
+	for _, f := range files {
+		if err := atomicfile.WriteUnsynced(filepath.Join(clone, f.Name), f.Content, f.Mode); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// environment is what commands get on the far side: its own variables, and those that were forwarded.
+func (s *server) environment(ctx context.Context) []string {
+	env := os.Environ()
+	if s.Login {
+		env = append(env, loginEnv(ctx)...)
+	}
+	env = slices.DeleteFunc(slices.Concat(env, s.Env), func(entry string) bool { return strings.HasPrefix(entry, "AGENTS_HOME=") })
+	return append(env, "AGENTS_HOME="+s.host.Home.State)
+}
+
+// adopt makes that this process's own, for a method that starts no tmux server, which would keep it.
+func (s *server) adopt(ctx context.Context) {
+	for _, entry := range s.environment(ctx) {
+		name, value, _ := strings.Cut(entry, "=")
+		_ = os.Setenv(name, value)
+	}
+}
+
+// envMark starts the output of PrintEnv.
+const envMark = "\x00agents:environment\x00"
+
+// PrintEnv is what loginEnv has the login shell run.
+func PrintEnv() string { return envMark + strings.Join(os.Environ(), "\x00") + "\x00" }
+
+// loginEnv is what the user's profile sets. ssh runs a command without it, yet that is where an engine's folder
+// and key usually are. A profile that fails or hangs adds nothing.
+func loginEnv(ctx context.Context) []string {
+	shell := os.Getenv("SHELL")
+	self, err := os.Executable()
+	if err != nil || shell == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, shell, "-c", `sh -c 'exec "$AGENTS_SELF" _host'`)
+	cmd.Args[0] = "-" + filepath.Base(shell) // the one way to ask for a login that every shell knows
+	cmd.Env, cmd.WaitDelay = append(os.Environ(), "AGENTS_SELF="+self), 100*time.Millisecond
+	out, err := cmd.Output()
+	_, printed, found := bytes.Cut(out, []byte(envMark))
+	if !found || err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return nil
+	}
+	entries := strings.Split(string(printed), "\x00")
+	var env []string
+	for _, entry := range entries[:len(entries)-1] { // the last is whatever the shell said on its way out
+		switch name, value, _ := strings.Cut(entry, "="); name {
+		case "AGENTS_SELF":
+		case "PATH":
+			env = append(env, "PATH="+joinPaths(value, os.Getenv("PATH"), os.Getenv("HOME")))
+		default:
+			env = append(env, entry)
+		}
+	}
+	return env
+}
+
+// joinPaths loses no folder of either PATH, though a system's profile may start afresh. The user's own tools come first.
+func joinPaths(login, plain, home string) string {
+	own := slices.DeleteFunc(filepath.SplitList(login), func(dir string) bool { return !strings.HasPrefix(dir, home+"/") })
+	var dirs []string
+	for _, dir := range slices.Concat(own, filepath.SplitList(plain), filepath.SplitList(login)) {
+		if !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return strings.Join(dirs, ":")
+}

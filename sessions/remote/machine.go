@@ -1,0 +1,181 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"agents/internal/atomicfile"
+	"agents/internal/fault"
+	"agents/internal/ptyrun"
+	"agents/sessions"
+	"agents/sessions/engines"
+	"agents/threads"
+	"agents/threads/worktree"
+)
+
+// none is the argument or the value of a method that has none.
+type none struct{}
+
+func (m *Machine) local(t *threads.Thread) threads.Folder {
+	return threads.FolderOf(m.fleet.home, t.Project, t.ID)
+}
+
+// Open sends the commits and files that the thread starts from, and opens it there.
+func (m *Machine) Open(ctx context.Context, o sessions.Opening) (sessions.Opened, error) {
+	files, notes, err := m.filesFor(o.Thread)
+	if err == nil {
+		err = m.supply(ctx, o.Thread, true)
+	}
+	if err != nil {
+		return sessions.Opened{}, err
+	}
+	args := opening{Brief: o.Brief, Files: files}
+	opened, err := ask[sessions.Opened](ctx, m, call{method: "open", threads: one(o.Thread), args: args, env: o.Env, fetch: fetchAll})
+	opened.Made = opened.Made || Lost(err) // it may be, and then its record must not forget it
+	opened.Notes = append(opened.Notes, notes...)
+	return opened, unlessUnfetched(err)
+}
+
+// AwaitOpening returns once no earlier call, whose caller was cut off, is still at work on the thread.
+func (m *Machine) AwaitOpening(ctx context.Context, t *threads.Thread) error {
+	_, err := ask[none](ctx, m, call{method: "await-opening", threads: one(t)})
+	return err
+}
+
+// End is sessions.Host's, there.
+func (m *Machine) End(ctx context.Context, t *threads.Thread) ([]string, error) {
+	if t.Run == nil || t.Run.Closed {
+		return nil, nil
+	}
+	return ask[[]string](ctx, m, call{method: "end", threads: one(t)})
+}
+
+// Read is sessions.Host's, there.
+func (m *Machine) Read(ctx context.Context, t *threads.Thread, lines int) (string, error) {
+	return ask[string](ctx, m, call{method: "read", threads: one(t), args: lines})
+}
+
+// Screen is sessions.Host's, there.
+func (m *Machine) Screen(ctx context.Context, t *threads.Thread) (string, error) {
+	return ask[string](ctx, m, call{method: "screen", threads: one(t)})
+}
+
+// Tokens is sessions.Host's, there.
+func (m *Machine) Tokens(ctx context.Context, t *threads.Thread) (*engines.Tokens, error) {
+	return ask[*engines.Tokens](ctx, m, call{method: "tokens", threads: one(t)})
+}
+
+// Autosave saves there and fetches the ref, so that the work outlasts that machine.
+func (m *Machine) Autosave(ctx context.Context, t *threads.Thread) (string, error) {
+	return ask[string](ctx, m, call{method: "autosave", threads: one(t), fetch: fetchAll})
+}
+
+// Send brings the base up to date there first, since the message may be to merge it.
+// A message whose call was cut keeps its ID when it is sent again, and so arrives once.
+func (m *Machine) Send(ctx context.Context, t *threads.Thread, message sessions.Message) (sessions.Sent, error) {
+	if err := m.supply(ctx, t, false); err != nil {
+		return sessions.Sent{}, err
+	}
+	memo := m.local(t).File("cut-message-" + digest(message.Text, 8))
+	if id, err := os.ReadFile(memo); err == nil {
+		message.ID = string(id)
+	}
+	sent, err := ask[sessions.Sent](ctx, m, call{method: "send", threads: one(t), args: message})
+	if !Lost(err) {
+		_ = os.Remove(memo)
+	} else if atomicfile.Write(memo, []byte(message.ID), 0o600) == nil {
+		err = fmt.Errorf("%w; the message may have arrived, and sending the same text again will not double it", err)
+	}
+	return sent, err
+}
+
+// Answer is sessions.Host's, there.
+func (m *Machine) Answer(ctx context.Context, t *threads.Thread, a sessions.Answer) error {
+	_, err := ask[none](ctx, m, call{method: "answer", threads: one(t), args: a})
+	return err
+}
+
+// Resources is sessions.Host's, there.
+func (m *Machine) Resources(ctx context.Context, ts []*threads.Thread) (sessions.Resources, error) {
+	r, err := ask[sessions.Resources](ctx, m, call{method: "resources", threads: ts})
+	if err == nil && len(r.Threads) != len(ts) {
+		err = m.garbled("it measured other threads")
+	}
+	return r, err
+}
+
+// change keeps the patch as bytes, since JSON would mend what is not UTF-8.
+type change struct {
+	Files []worktree.FileChange `json:"files"`
+	Patch []byte                `json:"patch"`
+}
+
+// Diff asks the machine for as long as the worktree is there. After that the lead's clone has it all.
+func (m *Machine) Diff(ctx context.Context, t *threads.Thread, withPatch bool) (worktree.Change, error) {
+	if t.Checkout.Removed {
+		return sessions.Host{Home: m.fleet.home}.Diff(ctx, t, withPatch)
+	}
+	c, err := ask[change](ctx, m, call{method: "diff", threads: one(t), args: withPatch})
+	return worktree.Change{Files: c.Files, Patch: string(c.Patch)}, err
+}
+
+// Work succeeds only once the lead's clone has the commits that it names.
+func (m *Machine) Work(ctx context.Context, t *threads.Thread) (sessions.Work, error) {
+	return ask[sessions.Work](ctx, m, call{method: "work", threads: one(t), fetch: fetchAll})
+}
+
+// verdict is how a test command ended, with the end of its log.
+type verdict struct {
+	Failed   bool   `json:"failed"`
+	ExitCode int    `json:"exit_code"`
+	TimedOut bool   `json:"timed_out"`
+	Log      []byte `json:"log"`
+}
+
+// Verify runs the test command there, and keeps its log here.
+func (m *Machine) Verify(ctx context.Context, t *threads.Thread, limit time.Duration) (log string, err error) {
+	v, err := ask[verdict](ctx, m, call{method: "verify", threads: one(t), args: limit, env: os.Environ()})
+	if err != nil {
+		return "", err
+	}
+	log = m.local(t).File("verify.log")
+	if err = atomicfile.WriteUnsynced(log, v.Log, 0o600); err == nil && v.Failed {
+		err = &ptyrun.Failure{Command: ptyrun.Command{Script: t.Plan.TestCommand, Log: log, Limit: limit}, ExitCode: v.ExitCode, TimedOut: v.TimedOut}
+	}
+	return log, err
+}
+
+// Retire asks until the far side, which removes nothing that the lead's clone lacks, has no more to hand over.
+func (m *Machine) Retire(ctx context.Context, t *threads.Thread, skipTeardown bool) (worktree.Removal, error) {
+	for range 5 {
+		r, err := ask[retirement](ctx, m, call{method: "retire", threads: one(t), args: skipTeardown, env: os.Environ(), fetch: fetchAll})
+		if err != nil {
+			return worktree.Removal{}, err
+		}
+		if r.Settled && r.Kept == "" {
+			err = dropTracking(ctx, t)
+		}
+		if r.Settled {
+			return r.Removal, err
+		}
+	}
+	return worktree.Removal{}, fault.New(fault.WrongState, "something on machine %s keeps changing %s", m.Name, t.Checkout.Path).
+		WithFix("end that, then archive it again")
+}
+
+// Attach returns the argument list that runs the far machine's own on a terminal here.
+func (m *Machine) Attach(ctx context.Context, t *threads.Thread) ([]string, error) {
+	words, err := ask[[]string](ctx, m, call{method: "attach", threads: one(t), args: os.Getenv("TMUX") != ""})
+	if err != nil {
+		return nil, err
+	}
+	for i, word := range words {
+		words[i] = escape(word)
+	}
+	// A container's exec may set no TERM, and a far machine may not know this terminal's.
+	const unescape = widenPath + `for a; do shift; a=$(printf %bx "$a"); set -- "$@" "${a%x}"; done; ` +
+		`case ${TERM:-dumb} in dumb) false;; *) infocmp >/dev/null 2>&1;; esac || export TERM=xterm-256color; exec "$@"`
+	return m.argv(unescape, true, words...), nil
+}

@@ -1,0 +1,180 @@
+package remote
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"agents/inbox"
+	"agents/internal/build"
+	"agents/internal/config"
+	"agents/internal/fault"
+	"agents/sessions"
+	"agents/threads"
+)
+
+// server is the far side of one call.
+type server struct {
+	request
+	dir    string
+	host   sessions.Host
+	upload io.Reader
+	out    *frames
+	// connected ends when the caller has gone. Work that changes something is finished all the same.
+	connected context.Context
+}
+
+type method func(context.Context) (any, error)
+
+// methods are all that a caller may ask.
+func (s *server) methods() map[string]method {
+	return map[string]method{
+		"greet":         with(s, s.greet),
+		"engines":       with(s, s.engines),
+		"offer":         with(s, s.offer),
+		"survey":        with(s, s.survey),
+		"await-letter":  with(s, s.awaitLetter),
+		"resources":     func(ctx context.Context) (any, error) { return s.host.Resources(ctx, s.threads()) },
+		"read":          onThread(s, s.host.Read),
+		"screen":        onThread(s, noArgs(s.host.Screen)),
+		"tokens":        onThread(s, noArgs(s.host.Tokens)),
+		"attach":        onThread(s, s.attach),
+		"autosave":      s.inTurn(onThread(s, noArgs(s.host.Autosave))),
+		"send":          onThread(s, s.host.Send),
+		"answer":        onThread(s, s.answer),
+		"diff":          onThread(s, s.diff),
+		"work":          onThread(s, noArgs(s.work)),
+		"verify":        onThread(s, s.verify),
+		"open":          s.inTurn(onThread(s, s.open)),
+		"await-opening": s.inTurn(func(context.Context) (any, error) { return none{}, nil }),
+		"end":           s.inTurn(onThread(s, noArgs(s.end))),
+		"retire":        s.inTurn(onThread(s, s.retire)),
+	}
+}
+
+func with[Args, Value any](s *server, do func(context.Context, Args) (Value, error)) method {
+	return func(ctx context.Context) (any, error) {
+		var args Args
+		if err := json.Unmarshal(s.Args, &args); err != nil {
+			return nil, err
+		}
+		return do(ctx, args)
+	}
+}
+
+func onThread[Args, Value any](s *server, do func(context.Context, *threads.Thread, Args) (Value, error)) method {
+	return with(s, func(ctx context.Context, args Args) (value Value, err error) {
+		if err := s.checkOurs(s.thread()); err != nil {
+			return value, err
+		}
+		return do(ctx, s.thread(), args)
+	})
+}
+
+func noArgs[Value any](do func(context.Context, *threads.Thread) (Value, error)) func(context.Context, *threads.Thread, none) (Value, error) {
+	return func(ctx context.Context, t *threads.Thread, _ none) (Value, error) { return do(ctx, t) }
+}
+
+// Serve answers the one request on in. dir is the folder that holds all of that lead's on this machine.
+func Serve(ctx context.Context, dir string, in io.Reader, out io.Writer) error {
+	// A lost connection must fail a write, not end us. Catching a signal, unlike ignoring it, is not inherited.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
+	_ = os.Unsetenv("TMUX") // a command prefix may have let the lead's through
+	s := &server{out: &frames{out: out}}
+	if err := s.out.send(frameAlive, nil); err != nil {
+		return err
+	}
+	input := bufio.NewReader(in)
+	line, err := input.ReadBytes('\n')
+	if err != nil {
+		return err
+	}
+	s.upload = input
+	var hangUp func()
+	s.connected, hangUp = context.WithCancel(ctx)
+	defer hangUp()
+	var answer reply
+	if err = s.begin(dir, line); err == nil {
+		go s.pulse(hangUp)
+		answer, err = s.serve(ctx)
+	}
+	if err != nil {
+		answer.Error = fault.From(err)
+	}
+	raw, err := json.Marshal(answer)
+	if err != nil {
+		return err
+	}
+	return s.out.send(frameReply, raw)
+}
+
+func (s *server) begin(dir string, line []byte) (err error) {
+	if json.Unmarshal(line, &s.request) != nil || s.Protocol != protocol || s.methods()[s.Method] == nil {
+		return fault.New(fault.HostUnreachable, "agents there is version %s, which does not understand this one", build.Version).
+			WithFix("agents go, for any thread of that machine, replaces it or says what to install")
+	}
+	if err := os.MkdirAll(filepath.Join(dir, "state"), 0o700); err != nil {
+		return err
+	}
+	if s.dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return err
+	}
+	state := filepath.Join(s.dir, "state")
+	s.host.Home = config.Home{State: state, Config: state}
+	for _, subject := range s.Subjects {
+		t := subject.Thread
+		t.Checkout.Clone = cloneIn(s.dir, t.Checkout.Clone)
+		inbox.Discard(s.folder(t).Mailbox(), subject.Taken...)
+	}
+	return nil
+}
+
+func (s *server) pulse(hangUp func()) {
+	defer hangUp()
+	for s.connected.Err() == nil {
+		time.Sleep(s.Pulse)
+		if s.out.send(frameAlive, nil) != nil {
+			return
+		}
+	}
+}
+
+func (s *server) serve(ctx context.Context) (answer reply, err error) {
+	value, err := s.methods()[s.Method](ctx)
+	var encodeErr, loadErr error
+	if answer.Value, encodeErr = json.Marshal(value); s.Fetch != "" {
+		answer.Cargo, loadErr = s.load(s.connected)
+	}
+	return answer, errors.Join(err, encodeErr, loadErr)
+}
+
+func (s *server) thread() *threads.Thread { return s.Subjects[0].Thread }
+
+func (s *server) threads() []*threads.Thread {
+	ts := make([]*threads.Thread, len(s.Subjects))
+	for i, subject := range s.Subjects {
+		ts[i] = subject.Thread
+	}
+	return ts
+}
+
+func (s *server) folder(t *threads.Thread) threads.Folder {
+	return threads.FolderOf(s.host.Home, t.Project, t.ID)
+}
+
+// checkOurs refuses a thread whose mailbox and clone are in another folder than the one that we were sent to.
+func (s *server) checkOurs(t *threads.Thread) error {
+	if !strings.HasPrefix(t.Checkout.Path, s.dir+"/") {
+		return fault.New(fault.HostUnreachable, "%s was opened at %s, which is not under the machine's root", t.ID, t.Checkout.Path).
+			WithFix("set root under [machines.%s] back to what it was", t.Machine)
+	}
+	return nil
+}

@@ -1,0 +1,171 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"time"
+
+	"agents/internal/atomicfile"
+	"agents/internal/fault"
+	"agents/internal/git"
+	"agents/internal/lock"
+	"agents/internal/ptyrun"
+	"agents/sessions"
+	"agents/threads"
+	"agents/threads/worktree"
+)
+
+// maxLog is how much of a test's log goes back to the lead.
+const maxLog = 1 << 20
+
+// inTurn runs a method under the thread's lock on this machine. The lead's own lock is not enough: a call whose
+// caller was cut off runs on.
+func (s *server) inTurn(do method) method {
+	return func(ctx context.Context) (any, error) {
+		release, err := lock.Take(s.connected, s.folder(s.thread()).File("call.lock"))
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		return do(ctx)
+	}
+}
+
+type opening struct {
+	Brief string `json:"brief"`
+	Files []file `json:"files"`
+}
+
+// endedFile keeps a request that was held up on its way from opening a run that the lead has given up.
+func (s *server) endedFile(t *threads.Thread) string { return s.folder(t).File("ended-" + t.Run.Token) }
+
+func (s *server) open(ctx context.Context, t *threads.Thread, o opening) (sessions.Opened, error) {
+	if _, err := os.Stat(s.endedFile(t)); err == nil {
+		return sessions.Opened{}, fault.New(fault.WrongState, "this run of %s was ended before it began", t.ID)
+	}
+	if err := place(t.Checkout.Clone, o.Files); err != nil {
+		return sessions.Opened{}, err
+	}
+	_ = os.Remove(s.retirementFile(t))
+	return s.host.Open(ctx, sessions.Opening{Thread: t, Brief: o.Brief, Env: s.environment(ctx)})
+}
+
+func (s *server) end(ctx context.Context, t *threads.Thread) ([]string, error) {
+	_ = os.WriteFile(s.endedFile(t), nil, 0o600) // a full disk is no reason to leave it running
+	return s.host.End(ctx, t)
+}
+
+func (s *server) answer(ctx context.Context, t *threads.Thread, a sessions.Answer) (none, error) {
+	return none{}, s.host.Answer(ctx, t, a)
+}
+
+func (s *server) attach(ctx context.Context, t *threads.Thread, insideTmux bool) ([]string, error) {
+	if insideTmux { // the way back then takes the prefix key twice
+		_ = os.Setenv("TMUX", "on another machine")
+	}
+	return s.host.Attach(ctx, t)
+}
+
+func (s *server) diff(ctx context.Context, t *threads.Thread, withPatch bool) (change, error) {
+	c, err := s.host.Diff(ctx, t, withPatch)
+	return change{Files: c.Files, Patch: []byte(c.Patch)}, err
+}
+
+func (s *server) work(ctx context.Context, t *threads.Thread) (sessions.Work, error) {
+	work, err := s.host.Work(ctx, t)
+	if err == nil && work.Astray != "" {
+		err = saveAstray(ctx, t, work.Astray)
+	}
+	return work, err
+}
+
+// saveAstray gives a ref that travels to the head of a worktree that has left its branch. Another branch here would not.
+func saveAstray(ctx context.Context, t *threads.Thread, head string) error {
+	_, err := git.At(t.Checkout.Clone).Run(ctx, "update-ref", refOf(t, kindSaved, git.Short(head)), head)
+	return err
+}
+
+func (s *server) verify(ctx context.Context, t *threads.Thread, limit time.Duration) (v verdict, err error) {
+	s.adopt(ctx)
+	log, err := s.host.Verify(s.connected, t, limit)
+	if failure := new(ptyrun.Failure); errors.As(err, &failure) {
+		v, err = verdict{Failed: true, ExitCode: failure.ExitCode, TimedOut: failure.TimedOut}, nil
+	}
+	v.Log, _ = os.ReadFile(log)
+	v.Log = v.Log[max(0, len(v.Log)-maxLog):]
+	return v, err
+}
+
+// retirement is how far the removal of a worktree has got. The far side keeps it, for a call whose reply was lost.
+type retirement struct {
+	worktree.Removal
+	// Secured is set once the teardown has run and the work is under refs.
+	Secured bool `json:"secured"`
+	// Settled is set where there is no more to do.
+	Settled bool `json:"settled"`
+}
+
+func (s *server) retirementFile(t *threads.Thread) string { return s.folder(t).File("retirement.json") }
+
+// retire goes one step further at each call, and removes nothing until the request shows that the lead has it all.
+func (s *server) retire(ctx context.Context, t *threads.Thread, skipTeardown bool) (r retirement, err error) {
+	if _, ok := git.LocateTop(t.Checkout.Clone); !ok && worktree.Of(t).CheckFree() == nil {
+		return retirement{Settled: true}, nil // nothing of it ever got here, or the machine was wiped
+	}
+	raw, _ := os.ReadFile(s.retirementFile(t))
+	_ = json.Unmarshal(raw, &r)
+	// step notes what a step did, and reports whether the lead has all that there now is.
+	step := func(did worktree.Removal) bool {
+		r.Kept, r.Ignored = did.Kept, append(r.Ignored, did.Ignored...)
+		r.OtherBranch, r.Secured = cmp.Or(did.OtherBranch, r.OtherBranch), r.Secured || did.Kept == ""
+		if raw, err := json.Marshal(r); err == nil {
+			_ = atomicfile.Write(s.retirementFile(t), raw, 0o600) // without it, the teardown may run twice
+		}
+		var lacking map[string]string
+		lacking, err = s.Subjects[0].moved(ctx, nil, fetchAll)
+		return err == nil && len(lacking) == 0
+	}
+	if skipTeardown = skipTeardown || r.Secured; !skipTeardown && len(t.Plan.Repo.Teardown) > 0 {
+		s.adopt(ctx)
+	}
+	secured := s.host.Secure(ctx, t, skipTeardown)
+	if worktree.Of(t).Present() {
+		if _, err := s.work(ctx, t); err != nil && secured.Kept == "" {
+			return r, err
+		}
+	}
+	if handed := step(secured); !handed || r.Kept != "" {
+		r.Settled = r.Kept != "" // what could be saved goes with this reply
+		return r, err
+	}
+	removal, err := s.host.Retire(ctx, t, true)
+	if err != nil {
+		return r, err
+	}
+	if r.Settled = step(removal); r.Settled && r.Kept == "" {
+		err = dropRefs(ctx, t)
+		_ = os.Remove(s.folder(t).LastReport())
+		_ = os.Remove(s.folder(t).Mailbox()) // if empty, so that a late report is refused and not left unread
+	}
+	return r, err
+}
+
+// dropRefs deletes the far clone's refs of a thread, all of which the lead has.
+func dropRefs(ctx context.Context, t *threads.Thread) error {
+	repo, branch := git.At(t.Checkout.Clone), git.BranchRef(t.Checkout.Branch)
+	refs, err := listRefs(ctx, repo, "refs/agents", branch)
+	if err != nil {
+		return err
+	}
+	var updates []string
+	for ref, commit := range refs {
+		if ref == branch || kindOf(t, ref) != "" {
+			updates = append(updates, "delete "+ref+" "+commit)
+		}
+	}
+	_, err = repo.Pipe(ctx, lines(updates), "update-ref", "--stdin")
+	return err
+}

@@ -1,0 +1,203 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"agents/internal/atomicfile"
+	"agents/internal/git"
+	"agents/internal/lock"
+	"agents/threads"
+	"agents/threads/worktree"
+)
+
+// cloneIn is the far side's stand-in for a clone of the lead's. It has the commits, and no files checked out.
+func cloneIn(folder, clone string) string {
+	return filepath.Join(folder, digest(clone, 3), filepath.Base(clone))
+}
+
+// WorktreeRoot is where the worktrees of one of the lead's clones go on that machine.
+func (g Greeting) WorktreeRoot(clone string) string {
+	return worktree.DefaultRoot(cloneIn(g.Folder, clone))
+}
+
+// offer is what the far clone should hold for a thread.
+type offer struct {
+	Refs map[string]string `json:"refs"`
+	// Tip is the thread's branch as the lead has it. The far one is made there, or moved on to it.
+	Tip string `json:"tip,omitempty"`
+	// Packed is set where the objects follow the request.
+	Packed bool `json:"packed,omitempty"`
+
+	Shallow string `json:"shallow,omitempty"` // the lead's file of that name
+	// Author is the user's name and address, for a machine whose git knows none.
+	Author map[string]string `json:"author,omitempty"`
+}
+
+// want is the far side's answer to an offer that it lacks objects for.
+type want struct {
+	Objects bool     `json:"objects"`
+	Known   []string `json:"known"`
+}
+
+// supply brings the base there up to date, and for a thread that is being opened, all else that it starts from.
+// It takes one call if the machine has those commits, and otherwise two.
+func (m *Machine) supply(ctx context.Context, t *threads.Thread, opening bool) error {
+	c, repo := t.Checkout, git.At(t.Checkout.Clone)
+	branch := git.BranchRef(c.Branch)
+	here := readers{}.refs(ctx, c.Clone, c.Base, branch, tracking(t), mirrored(t))
+	o := offer{Refs: map[string]string{}}
+	if base := here[c.Base]; base != "" {
+		o.Refs[c.Base] = base
+	}
+	if opening {
+		for i, commit := range append([]string{c.Start}, c.Unmerged...) {
+			o.Refs[refOf(t, kindLead, strconv.Itoa(i))] = commit
+		}
+		if o.Tip = here[branch]; o.Tip == "" || o.Tip == here[mirrored(t)] {
+			o.Tip = cmp.Or(here[tracking(t)], o.Tip)
+		}
+		o.Author = author(ctx, repo)
+	}
+	if loc, ok := git.LocateTop(c.Clone); ok {
+		shallow, _ := os.ReadFile(filepath.Join(loc.CommonDir, "shallow"))
+		o.Shallow = string(shallow)
+	}
+	if len(o.commits()) == 0 {
+		return nil
+	}
+	w, err := ask[want](ctx, m, call{method: "offer", threads: one(t), args: o})
+	if err != nil || !w.Objects {
+		return err
+	}
+	if !m.uploads.TryLock() { // another thread is sending what is probably the same
+		m.uploads.Lock()
+		w, err = ask[want](ctx, m, call{method: "offer", threads: one(t), args: o})
+	}
+	defer m.uploads.Unlock()
+	if err != nil || !w.Objects {
+		return err
+	}
+	var packed spool
+	defer packed.close()
+	if err := errors.Join(pack(ctx, repo, &packed, o.commits(), w.Known), packed.err); err != nil {
+		return err
+	}
+	o.Packed = true
+	_, err = ask[want](ctx, m, call{method: "offer", threads: one(t), args: o, upload: io.NewSectionReader(packed.file, 0, packed.size)})
+	return err
+}
+
+func (o offer) commits() []string {
+	return slices.DeleteFunc(append(slices.Collect(maps.Values(o.Refs)), o.Tip), func(commit string) bool { return commit == "" })
+}
+
+func author(ctx context.Context, repo git.Repo) map[string]string {
+	entries, _ := repo.Fields(ctx, "config", "-z", "--get-regexp", `^user\.(name|email)$`)
+	found := map[string]string{}
+	for _, entry := range entries {
+		key, value, _ := strings.Cut(entry, "\n")
+		found[key] = value
+	}
+	return found
+}
+
+func (s *server) offer(ctx context.Context, o offer) (want, error) {
+	t := s.thread()
+	repo := git.At(t.Checkout.Clone)
+	release, err := lock.Take(ctx, repo.Dir+".lock")
+	if err != nil {
+		return want{}, err
+	}
+	defer release()
+	if err := o.prepare(ctx, repo); err != nil {
+		return want{}, err
+	}
+	if o.Packed {
+		if err := unpack(s.connected, repo, s.upload); err != nil {
+			return want{}, err
+		}
+	}
+	if err := checkWhole(ctx, repo, o.commits()); err != nil && o.Packed {
+		return want{}, err
+	} else if err != nil {
+		refs, err := listRefs(ctx, repo)
+		return want{Objects: true, Known: slices.Collect(maps.Values(refs))}, err
+	}
+	var updates []string
+	for ref, commit := range o.Refs {
+		if updates = append(updates, "update "+ref+" "+commit); ref == t.Checkout.Base {
+			updates = append(updates, "option no-deref", "update HEAD "+commit) // the guard reads its committed rules there
+		}
+	}
+	if _, err := repo.Pipe(ctx, lines(updates), "update-ref", "--stdin"); err != nil || o.Tip == "" {
+		return want{}, err
+	}
+	return want{}, advance(ctx, t, o.Tip)
+}
+
+// prepare makes the far clone, or finishes making it.
+func (o offer) prepare(ctx context.Context, repo git.Repo) error {
+	gitDir := filepath.Join(repo.Dir, ".git")
+	if _, err := os.Stat(filepath.Join(gitDir, "objects")); err != nil {
+		format := "sha1"
+		if len(o.commits()[0]) == 64 {
+			format = "sha256"
+		}
+		if _, err := git.At("/").Run(ctx, "init", "--quiet", "--object-format="+format, "--initial-branch=agents-unborn", "--", repo.Dir); err != nil {
+			return err
+		}
+	}
+	if len(o.Author) > 0 {
+		own := author(ctx, repo)
+		for key, value := range o.Author {
+			if own[key] != "" {
+				continue
+			}
+			if _, err := repo.Run(ctx, "config", "--", key, value); err != nil {
+				return err
+			}
+		}
+	}
+	if o.Shallow == "" {
+		return nil
+	}
+	file := filepath.Join(gitDir, "shallow")
+	old, _ := os.ReadFile(file)
+	edge := slices.Compact(slices.Sorted(strings.FieldsSeq(string(old) + o.Shallow)))
+	return atomicfile.Write(file, []byte(strings.Join(edge, "\n")+"\n"), 0o644)
+}
+
+// advance makes the thread's branch at tip, or moves it on to there. One with other commits of its own stays.
+func advance(ctx context.Context, t *threads.Thread, tip string) error {
+	tree := worktree.Of(t)
+	repo, branch := git.At(tree.Clone), git.BranchRef(tree.Branch)
+	head, err := repo.Resolve(ctx, branch)
+	if err != nil || head == tip {
+		return err
+	}
+	if head != "" {
+		if behind, err := repo.IsAncestor(ctx, head, tip); !behind {
+			return err
+		}
+	}
+	if tree.Present() {
+		if current, _ := tree.Git().CurrentRef(ctx); current == branch {
+			if _, err := tree.Git().Run(ctx, "merge", "--quiet", "--ff-only", tip); err != nil {
+				return fmt.Errorf("the commits that were added to %s in the lead's clone do not fit its uncommitted work: %w", tree.Branch, err)
+			}
+			return nil
+		}
+	}
+	_, err = repo.Run(ctx, "update-ref", branch, tip, head)
+	return err
+}

@@ -1,0 +1,104 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"agents/inbox"
+	"agents/internal/atomicfile"
+	"agents/internal/fault"
+	"agents/sessions"
+	"agents/threads"
+)
+
+// Survey looks at all the threads in one call, whose reply also brings their new commits.
+// A machine that does not answer is no error: its threads are unknown.
+func (m *Machine) Survey(ctx context.Context, ts []*threads.Thread) ([]sessions.Sighting, error) {
+	seen, err := ask[[]sessions.Sighting](ctx, m, call{method: "survey", threads: ts, fetch: fetchBranch})
+	if err = unlessUnfetched(err); err == nil && len(seen) != len(ts) {
+		err = m.garbled("it looked at other threads")
+	}
+	if err != nil {
+		seen = make([]sessions.Sighting, len(ts))
+		for i := range seen {
+			seen[i] = sessions.Sighting{Pane: sessions.PaneUnknown, Why: fault.From(err)}
+		}
+	}
+	for i := range seen {
+		s := &seen[i]
+		if s.Pane == sessions.PaneUnknown && s.Why == nil {
+			s.Why = fault.From(m.garbled("it gave no reason"))
+		}
+		for j := range s.Letters { // a name becomes a path here
+			s.Letters[j].Name = filepath.Base(s.Letters[j].Name)
+		}
+	}
+	stand(ctx, ts, seen)
+	return seen, ctx.Err()
+}
+
+// unlessUnfetched is for calls that hold good without their commits. Those come with a later one, and Work insists on them.
+func unlessUnfetched(err error) error {
+	if errors.Is(err, errUnfetched) {
+		return nil
+	}
+	return err
+}
+
+// Discard makes no call. It notes the letters here, and whichever call comes next tells the machine.
+// If that note is lost they are fetched again, and known for old by their names.
+func (m *Machine) Discard(t *threads.Thread, letters []sessions.Letter) {
+	var names []string
+	for _, letter := range letters {
+		names = append(names, letter.Name)
+	}
+	if len(names) > 0 {
+		_ = atomicfile.WriteUnsynced(m.takenFile(t), []byte(strings.Join(names, "/")), 0o600)
+	}
+}
+
+func (m *Machine) takenFile(t *threads.Thread) string { return m.local(t).File("letters-taken") }
+
+func (m *Machine) taken(t *threads.Thread) []string {
+	raw, _ := os.ReadFile(m.takenFile(t))
+	return strings.FieldsFunc(string(raw), func(c rune) bool { return c == '/' })
+}
+
+func (m *Machine) forgetTaken(told []subject) {
+	for _, s := range told {
+		if len(s.Taken) > 0 && strings.Join(m.taken(s.Thread), "/") == strings.Join(s.Taken, "/") {
+			_ = os.Remove(m.takenFile(s.Thread))
+		}
+	}
+}
+
+// AwaitLetter returns when one of the threads has a letter that has not been taken in, or after limit.
+func (m *Machine) AwaitLetter(ctx context.Context, ts []*threads.Thread, limit time.Duration) error {
+	_, err := ask[none](ctx, m, call{method: "await-letter", threads: ts, args: limit})
+	return err
+}
+
+func (s *server) survey(ctx context.Context, _ none) ([]sessions.Sighting, error) {
+	seen, err := s.host.Survey(ctx, s.threads())
+	for i := range seen {
+		if t := s.Subjects[i].Thread; s.checkOurs(t) != nil {
+			seen[i] = sessions.Sighting{Pane: sessions.PaneUnknown, Why: fault.From(s.checkOurs(t))}
+		}
+	}
+	return seen, err
+}
+
+func (s *server) awaitLetter(_ context.Context, limit time.Duration) (none, error) {
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline) && s.connected.Err() == nil; time.Sleep(50 * time.Millisecond) {
+		for _, t := range s.threads() {
+			if letters, err := inbox.Collect[none](s.folder(t).Mailbox()); len(letters) > 0 || err != nil {
+				return none{}, err
+			}
+		}
+	}
+	return none{}, nil
+}

@@ -1,0 +1,159 @@
+package remote
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"agents/internal/fault"
+	"agents/threads"
+)
+
+// protocol rises when one side could no longer understand the other.
+const protocol = 1
+
+// request is one line on the far program's input. Whatever follows it there is a git pack.
+type request struct {
+	Protocol int             `json:"protocol"`
+	Method   string          `json:"method"`
+	Subjects []subject       `json:"subjects,omitempty"`
+	Args     json.RawMessage `json:"args,omitempty"`
+	Fetch    fetch           `json:"fetch,omitempty"`
+	// Pulse is how often the far side must show that it lives.
+	Pulse time.Duration `json:"pulse"`
+	// Login asks that commands there get the environment of a login shell, and Env is added to it.
+	Login bool     `json:"login,omitempty"`
+	Env   []string `json:"env,omitempty"`
+}
+
+// subject is a thread, with what the lead's side holds of it.
+type subject struct {
+	Thread *threads.Thread `json:"thread"`
+	// Taken are the letters that may now be discarded.
+	Taken []string `json:"taken,omitempty"`
+	// Has are its refs as last fetched, and Known more commits that need not be sent.
+	Has   map[string]string `json:"has,omitempty"`
+	Known []string          `json:"known,omitempty"`
+}
+
+// fetch says which of each subject's refs come back with the reply, if they have moved.
+type fetch string
+
+const (
+	fetchBranch fetch = "branch"
+	fetchAll    fetch = "all" // saved work too
+)
+
+type reply struct {
+	Value json.RawMessage `json:"value,omitempty"` // set after an error too
+	Error *fault.Error    `json:"error,omitempty"`
+	Cargo []cargo         `json:"cargo,omitempty"`
+}
+
+// cargo is the refs of one subject that have moved. The reply's packs lie end to end in its data frames.
+type cargo struct {
+	Subject int               `json:"subject"`
+	Refs    map[string]string `json:"refs"`
+	Offset  int64             `json:"offset"`
+	Size    int64             `json:"size"`
+}
+
+// A frame is a line "agents:KIND TEXT". For data and a reply, the text is the number of bytes that follow.
+// Any other line is a login shell's chatter.
+const (
+	framePrefix = "agents:"
+	frameAlive  = "alive"
+	frameFact   = "fact" // from a shell script: a name and a value
+	frameData   = "data"
+	frameReply  = "reply"
+	frameDone   = "done" // ends a script's output
+
+	maxFrame = 1 << 30
+)
+
+// frames is the far side's output. As a Writer it makes data frames.
+type frames struct {
+	mu   sync.Mutex
+	out  io.Writer
+	sent int64 // bytes of data
+}
+
+func (f *frames) send(kind string, body []byte) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	_, err := f.out.Write(append(fmt.Appendf(nil, "\n%s%s %d\n", framePrefix, kind, len(body)), body...))
+	return err
+}
+
+func (f *frames) Write(data []byte) (int, error) {
+	f.sent += int64(len(data))
+	return len(data), f.send(frameData, data)
+}
+
+// output is what came back from one call.
+type output struct {
+	facts map[string]string
+	alive bool // our program spoke
+	reply strings.Builder
+	data  spool
+}
+
+// read reads frames up to the last one, and calls heard for each sign of life.
+func (o *output) read(from io.Reader, heard func()) error {
+	in := bufio.NewReaderSize(from, 64<<10)
+	for {
+		line, err := in.ReadSlice('\n')
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return err
+		}
+		frame, ours := strings.CutPrefix(strings.TrimSpace(string(line)), framePrefix)
+		if !ours {
+			continue
+		}
+		heard()
+		switch kind, said, _ := strings.Cut(frame, " "); kind {
+		case frameAlive:
+			o.alive = true
+		case frameFact:
+			name, value, _ := strings.Cut(said, " ")
+			o.facts[name] = value
+		case frameDone:
+			return nil
+		case frameData:
+			if err := copyFrame(&o.data, progress{in, heard}, said); err != nil {
+				return err
+			}
+		case frameReply:
+			return copyFrame(&o.reply, progress{in, heard}, said)
+		}
+	}
+}
+
+func copyFrame(to io.Writer, from io.Reader, size string) error {
+	n, err := strconv.ParseInt(size, 10, 64)
+	if err != nil || n > maxFrame {
+		return fmt.Errorf("it announced a frame of %q bytes", size)
+	}
+	_, err = io.CopyN(to, from, n)
+	return err
+}
+
+// progress tells of every read that gets somewhere.
+type progress struct {
+	io.Reader
+	made func()
+}
+
+func (p progress) Read(into []byte) (int, error) {
+	n, err := p.Reader.Read(into)
+	if n > 0 {
+		p.made()
+	}
+	return n, err
+}
