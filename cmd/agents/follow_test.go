@@ -1,0 +1,186 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"agents/coordinator"
+	"agents/inbox"
+	"agents/internal/lock"
+	"agents/internal/testrig"
+	"agents/threads"
+)
+
+// landingWorker commits a file of its own and, as its argument says, one that is red or one that clashes.
+// Reopened, it merges what it is told to and mends either, unless it is stubborn.
+const landingWorker = `
+base=$(sed -n 's/.*git merge \([0-9a-f]*\).*/\1/p' $AGENTS_BRIEF)
+[ "$base" ] && [ $1 = stubborn ] && exit
+[ "$base" ] && git merge -q --no-edit $base
+touch $AGENTS_THREAD.txt
+case $1:$base in
+red: | stubborn:) touch $AGENTS_THREAD.bad ;;
+clash:*) echo $AGENTS_THREAD > shared ;;
+*) rm -f $AGENTS_THREAD.bad ;;
+esac
+git add -A && git commit -qm $AGENTS_THREAD
+agents report --status done
+`
+
+// landingTest notes each run and each commit that passed. It first runs, once, any script that was left for it.
+const landingTest = `
+echo >> $HOME/runs
+for mishap in $HOME/mishap-*; do [ -e $mishap ] && mv $mishap $HOME/ran && sh $HOME/ran; break; done
+! ls *.bad 2>/dev/null && git diff --quiet HEAD && git rev-parse HEAD >> $HOME/passed
+`
+
+// landingShop opens one thread of each kind given, and returns their ids.
+func landingShop(w *testrig.World, kinds []string, initFlags ...string) (ids []string) {
+	testrig.Write(w.T, filepath.Join(w.Home, "work.sh"), landingWorker)
+	testrig.Write(w.T, filepath.Join(w.Home, "test.sh"), landingTest)
+	testrig.Write(w.T, filepath.Join(w.Clone, ".agents.toml"), `test_command = "sh $HOME/test.sh"`)
+	w.Agents(append([]string{"init", "shop", "--goal", "g"}, initFlags...)...)
+	plan := ""
+	for i, kind := range kinds {
+		ids = append(ids, fmt.Sprint("t", i))
+		plan += fmt.Sprintf("- {id: t%d, brief: b, command: sh $HOME/work.sh %s}\n", i, kind)
+	}
+	w.Feed(plan, "propose", "shop", "-")
+	w.Agents(append([]string{"go", "shop"}, ids...)...)
+	return ids
+}
+
+func shopThreads(w *testrig.World) []coordinator.View {
+	var overview struct{ Threads []coordinator.View }
+	w.Agents("overview", "shop").Decode(&overview)
+	return overview.Threads
+}
+
+func countGroup(w *testrig.World, group threads.Group) int {
+	return len(slices.DeleteFunc(shopThreads(w), func(v coordinator.View) bool { return v.Group != group }))
+}
+
+func eventsOfKind(w *testrig.World, kind inbox.Kind) []inbox.Event {
+	var list struct{ Events []inbox.Event }
+	w.Agents("inbox", "list", "shop", "--all").Decode(&list)
+	return slices.DeleteFunc(list.Events, func(e inbox.Event) bool { return e.Kind != kind })
+}
+
+func homeFile(w *testrig.World, name string) string {
+	raw, _ := os.ReadFile(filepath.Join(w.Home, name))
+	return string(raw)
+}
+
+func runnerLives(w *testrig.World) bool {
+	return lock.Held(filepath.Join(w.State, "projects", "shop", "runner.lock"))
+}
+
+func TestTwentyFollowedThreadsLandWithNoFurtherVerb(t *testing.T) {
+	t.Parallel()
+	w := testrig.NewWorld(t)
+	ids := landingShop(w, slices.Repeat([]string{"green"}, 20), "--max-parallel", "4")
+	w.Agents(append([]string{"follow", "shop"}, ids...)...)
+	testrig.Eventually(t, "the runner to finish", func() bool { return !runnerLives(w) })
+	if files, _ := filepath.Glob(filepath.Join(w.Clone, "t*.txt")); len(files) != 20 {
+		t.Errorf("the base has only %v", files)
+	}
+	if done, told := countGroup(w, threads.GroupDone), len(eventsOfKind(w, inbox.KindLanded)); done != 20 || told != 20 {
+		t.Errorf("%d are done, and %d were told of", done, told)
+	}
+}
+
+// Each seed draws the branches, the way to land, the commits that others make during tests, and the steps
+// at which one runner after another is killed.
+func TestTheBaseHoldsOnlyTestedCommitsThroughKills(t *testing.T) {
+	t.Parallel()
+	seeds := uint64(2)
+	if os.Getenv("AGENTS_SOAK") != "" {
+		seeds = 40
+	}
+	for seed := range seeds {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			random := rand.New(rand.NewPCG(seed, 5))
+			w := testrig.NewWorldIn(t, testrig.TempDir(t), testrig.CrashableBinary(t))
+			base, way, others := w.Clone, "local", "git -C "+w.Clone+" commit -q --allow-empty -m theirs"
+			if seed%2 == 1 {
+				base, way = filepath.Join(w.Dir, "origin.git"), "push"
+				testrig.Git(t, w.Clone, "clone", "-q", "--bare", "-c", "core.logAllRefUpdates=true", ".", base)
+				testrig.Git(t, w.Clone, "remote", "add", "origin", base)
+				others = "cd " + base + "; was=$(git rev-parse main); git update-ref refs/heads/main $(git commit-tree -p $was -m theirs $was^{tree}) $was"
+			}
+			for i := range 1 + random.IntN(2) {
+				testrig.Write(t, filepath.Join(w.Home, fmt.Sprint("mishap-", i)), others)
+			}
+			kinds := []string{"red", "clash", "clash"}
+			for range 1 + random.IntN(3) {
+				kinds = append(kinds, []string{"green", "green", "red"}[random.IntN(3)])
+			}
+			random.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
+			ids := landingShop(w, kinds, "--land", way, "--max-parallel", "8")
+
+			kills := 0
+			for verb := append([]string{"follow", "shop"}, ids...); ; verb = []string{"resume", "shop", "--reopen"} {
+				mark := filepath.Join(w.Dir, fmt.Sprint("killed-", kills))
+				w.With(fmt.Sprint("AGENTS_CRASH_AT=_runner:", 10+random.IntN(100+20*kills)), "AGENTS_CRASH_MARK="+mark).Try("", verb...)
+				testrig.Eventually(t, "the runner to die or finish", func() bool { return !runnerLives(w) })
+				if _, err := os.Stat(mark); err != nil {
+					break
+				}
+				kills++
+			}
+
+			stops := strings.Split(testrig.Git(t, base, "log", "--walk-reflogs", "--format=%H %s", "main"), "\n")
+			for _, stop := range stops {
+				commit, subject, _ := strings.Cut(stop, " ")
+				if subject != "theirs" && subject != "Start" && !strings.Contains(homeFile(w, "passed"), commit) {
+					t.Errorf("the base was at %s, which passed no test", stop)
+				}
+				testrig.Git(t, base, "merge-base", "--is-ancestor", commit, "main")
+			}
+			for _, v := range shopThreads(w) {
+				if v.Group != threads.GroupDone || v.Landed == "" || !strings.Contains(v.Accepted.Evidence, "the tests passed") {
+					t.Fatalf("%s is %s: %+v, %+v\n%s", v.ID, v.Group, v.Landing, v.Accepted, w.Agents("log", "shop", "--text-output").Stdout)
+				}
+				testrig.Git(t, base, "cat-file", "-e", fmt.Sprintf("main:%s.txt", v.ID))
+			}
+			if told, trees := len(eventsOfKind(w, inbox.KindLanded)), testrig.Git(t, w.Clone, "worktree", "list"); told != len(ids) || kills == 0 || strings.Contains(trees, "_landing") {
+				t.Errorf("%d of %d landings were told of, after %d kills, leaving\n%s", told, len(ids), kills, trees)
+			}
+			if left := testrig.Git(t, w.Clone, "status", "--porcelain"); left != "?? .agents.toml" {
+				t.Errorf("the user's checkout has %q", left)
+			}
+			t.Logf("%v by %s: %d kills, %d moves of the base", kinds, way, kills, len(stops))
+		})
+	}
+}
+
+// BenchmarkLanding counts the test runs that land sixteen branches.
+func BenchmarkLanding(b *testing.B) {
+	for _, row := range []struct {
+		name      string
+		red, most int
+	}{{"all green", -1, 2}, {"first red", 0, 10}, {"eighth red", 7, 10}, {"last red", 15, 10}} {
+		b.Run(row.name, func(b *testing.B) {
+			for b.Loop() {
+				w, kinds, green := testrig.NewWorld(b), slices.Repeat([]string{"green"}, 16), 16
+				if row.red >= 0 {
+					kinds[row.red], green = "stubborn", 15
+				}
+				ids := landingShop(w, kinds, "--max-parallel", "16")
+				testrig.Eventually(b, "the reports", func() bool { return countGroup(w, threads.GroupReview) == 16 })
+				w.Agents(append([]string{"follow", "shop"}, ids...)...)
+				testrig.Eventually(b, "the runner to finish", func() bool { return !runnerLives(w) })
+				runs := len(homeFile(w, "runs"))
+				if b.ReportMetric(float64(runs), "test-runs"); runs > row.most || countGroup(w, threads.GroupDone) != green {
+					b.Errorf("%d landed in %d runs", countGroup(w, threads.GroupDone), runs)
+				}
+			}
+		})
+	}
+}
