@@ -228,6 +228,9 @@ func candidate(t *threads.Thread, head string) landing.Candidate {
 }
 
 func (l *Lander) readiness(ctx context.Context, t *threads.Thread) (landing.Readiness, error) {
+	if t.Machine != "" { // the branch here lags behind the far one for as long as it is checked out
+		return landing.Ready(t, t.Standing.Head), nil
+	}
 	tip, err := readRef(ctx, t.Checkout.Clone, git.BranchRef(t.Checkout.Branch))
 	return landing.Ready(t, tip), err
 }

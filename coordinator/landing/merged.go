@@ -6,6 +6,7 @@ import (
 
 	"agents/internal/git"
 	"agents/threads"
+	"agents/threads/worktree"
 )
 
 // searchDepth bounds how many commits are tried in the search for a squash.
@@ -30,7 +31,7 @@ func Find(ctx context.Context, c threads.Checkout, head, base string) (Finding, 
 		return Finding{}, err
 	}
 	if len(lacking) == 0 {
-		if own, err := hasOwnCommits(ctx, c, head); err != nil || !own {
+		if own, err := worktree.HasOwnCommits(ctx, c, head); err != nil || !own {
 			return Finding{Empty: true}, err
 		}
 	}
@@ -50,31 +51,6 @@ func Find(ctx context.Context, c threads.Checkout, head, base string) (Finding, 
 		return Finding{Commit: head}, err
 	}
 	return Finding{Commit: since[0]}, nil
-}
-
-// hasOwnCommits tells a branch that the base has caught up with from one that has only caught up with the base.
-// Their histories look alike, so it asks the branch's reflog where the commits were made.
-func hasOwnCommits(ctx context.Context, c threads.Checkout, head string) (bool, error) {
-	repo := git.At(c.Clone)
-	commits, err := list(ctx, repo, head, "^"+c.Start)
-	if err != nil || len(commits) == 0 {
-		return false, err
-	}
-	log, _ := repo.Run(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", git.BranchRef(c.Branch), "--")
-	if log == "" { // the branch was deleted, or keeps no reflog
-		return true, ctx.Err()
-	}
-	since := strings.Join(commits, " ")
-	for entry := range strings.SplitSeq(log, "\n") {
-		commit, how, _ := strings.Cut(entry, " ")
-		verb, _, _ := strings.Cut(strings.ReplaceAll(how, ":", " "), " ")
-		rebased := strings.Contains(how, "(finish)")
-		taken := verb == "merge" || verb == "pull" || verb == "reset" || verb == "branch" && !c.Adopted
-		if strings.Contains(since, commit) && (rebased && !strings.HasSuffix(how, commit) || !rebased && !taken) {
-			return true, nil
-		}
-	}
-	return false, nil
 }
 
 // findCopy returns the first commit of the base to which the head would add nothing.

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"agents/internal/git"
 	"agents/sessions"
 	"agents/threads"
+	"agents/threads/worktree"
 )
 
 // tracking is the far branch's head as last fetched. The branch of that name here follows it when it can.
@@ -80,6 +82,9 @@ func (s *server) load(ctx context.Context) (all []cargo, err error) {
 		refs, err := subject.moved(ctx, clones, s.Fetch)
 		c := cargo{Subject: i, Refs: refs, Offset: s.out.sent}
 		if err == nil && len(refs) > 0 {
+			if checkout := *subject.Thread.Checkout; refs[git.BranchRef(checkout.Branch)] != "" {
+				c.Own, _ = worktree.HasOwnCommits(ctx, checkout, refs[git.BranchRef(checkout.Branch)])
+			}
 			known := slices.AppendSeq(subject.Known, maps.Values(subject.Has))
 			if err = pack(ctx, git.At(subject.Thread.Checkout.Clone), s.out, slices.Collect(maps.Values(refs)), known); err == nil {
 				c.Size = s.out.sent - c.Offset
@@ -101,7 +106,7 @@ func (m *Machine) unload(ctx context.Context, subjects []subject, all []cargo, d
 		}
 		s, err := subjects[c.Subject], data.err
 		if err == nil {
-			err = s.unload(ctx, c.Refs, io.NewSectionReader(data.file, c.Offset, c.Size))
+			err = s.unload(ctx, c, io.NewSectionReader(data.file, c.Offset, c.Size))
 		}
 		if err != nil {
 			failures = fmt.Errorf("the commits of %s %w from machine %s: %w", s.Thread.ID, errUnfetched, m.Name, err)
@@ -110,8 +115,12 @@ func (m *Machine) unload(ctx context.Context, subjects []subject, all []cargo, d
 	return failures
 }
 
-func (s subject) unload(ctx context.Context, refs map[string]string, packed io.Reader) error {
-	t, repo := s.Thread, git.At(s.Thread.Checkout.Clone)
+func (s subject) unload(ctx context.Context, c cargo, packed io.Reader) error {
+	t, repo, refs := s.Thread, git.At(s.Thread.Checkout.Clone), c.Refs
+	how := "merge: on machine " + t.Machine // in git's own words, since landing reads them
+	if c.Own {
+		how = "commit: on machine " + t.Machine
+	}
 	if err := unpack(ctx, repo, packed); err != nil {
 		return err
 	}
@@ -127,7 +136,7 @@ func (s subject) unload(ctx context.Context, refs map[string]string, packed io.R
 			ref = tracking(t)
 		}
 		// Only from its old value: another verb may have fetched something newer meanwhile.
-		if _, err := repo.Run(ctx, "update-ref", "--create-reflog", "-m", "from machine "+t.Machine, "--", ref, commit, old); err != nil {
+		if _, err := repo.Run(ctx, "update-ref", "--create-reflog", "-m", how, "--", ref, commit, old); err != nil {
 			if now, _ := repo.Resolve(ctx, ref); now == old {
 				return err
 			}
@@ -159,7 +168,8 @@ func mirror(ctx context.Context, t *threads.Thread, clones readers) {
 	} else if tip == "" {
 		updates = append(updates, "create "+branch+" "+head)
 	}
-	_, _ = repo.Pipe(ctx, lines(updates), "update-ref", "--stdin") // the next look tries again
+	how, _ := repo.Run(ctx, "log", "--walk-reflogs", "--no-show-signature", "-1", "--format=%gs", tracking(t), "--")
+	_, _ = repo.Pipe(ctx, lines(updates), "update-ref", "-m", cmp.Or(how, "commit"), "--stdin") // the next look tries again
 }
 
 // stand sets each thread's standing from the lead's clone, where the base is the true one.

@@ -80,10 +80,9 @@ func TestOddTextSurvivesAnyLoginShell(t *testing.T) {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
 			testrig.Need(t, shell)
-			program, _ := exec.LookPath(shell)
 			s := newShop(t)
 			box := s.bareMachine("box", "root = "+quoted("~/"+odd))
-			box.Setenv("SHELL=" + program)
+			box.Setenv("SHELL=" + lookPath(shell))
 			banner := "echo 'Welcome!'\necho 'a complaint' | sh -c 'cat >&2'\nprintf 'no newline'\n"
 			testrig.Write(t, box.Home+"/.tcshrc", banner)
 			testrig.Write(t, box.Home+"/.config/fish/config.fish", banner)

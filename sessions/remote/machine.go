@@ -72,10 +72,10 @@ func (m *Machine) Autosave(ctx context.Context, t *threads.Thread) (string, erro
 	return ask[string](ctx, m, call{method: "autosave", threads: one(t), fetch: fetchAll})
 }
 
-// Send brings the base up to date there first, since the message may be to merge it.
+// Send first brings over the base and any commit that the message names, since it may be to merge one.
 // A message whose call was cut keeps its ID when it is sent again, and so arrives once.
 func (m *Machine) Send(ctx context.Context, t *threads.Thread, message sessions.Message) (sessions.Sent, error) {
-	if err := m.supply(ctx, t, false); err != nil {
+	if err := m.supply(ctx, t, false, namedIn(ctx, t, message.Text)...); err != nil {
 		return sessions.Sent{}, err
 	}
 	memo := m.local(t).File("cut-message-" + digest(message.Text, 8))

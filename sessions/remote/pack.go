@@ -40,17 +40,29 @@ func (s *spool) close() {
 
 // pack writes what the tips reach and the known commits do not. Those need not all be in repo.
 func pack(ctx context.Context, repo git.Repo, to io.Writer, tips, known []string) error {
-	found, err := repo.Pipe(ctx, lines(known), "cat-file", "--batch-check=%(objecttype) %(objectname)")
+	known, err := commitsAmong(ctx, repo, known)
 	if err != nil {
 		return err
 	}
 	revisions := slices.Clone(tips)
-	for line := range strings.Lines(found) {
-		if commit, ok := strings.CutPrefix(strings.TrimSpace(line), "commit "); ok {
-			revisions = append(revisions, "^"+commit)
-		}
+	for _, commit := range known {
+		revisions = append(revisions, "^"+commit)
 	}
 	return repo.Stream(ctx, lines(revisions), to, "pack-objects", "--quiet", "--revs", "--thin", "--delta-base-offset", "--stdout")
+}
+
+// commitsAmong returns, in full, those of the names that are commits of repo.
+func commitsAmong(ctx context.Context, repo git.Repo, names []string) (commits []string, err error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	found, err := repo.Pipe(ctx, lines(names), "cat-file", "--batch-check=%(objecttype) %(objectname)")
+	for line := range strings.Lines(found) {
+		if commit, ok := strings.CutPrefix(strings.TrimSpace(line), "commit "); ok {
+			commits = append(commits, commit)
+		}
+	}
+	return commits, err
 }
 
 // unpack keeps a large pack whole and spreads a small one, as git's own fetch does.

@@ -3,6 +3,7 @@ package remote_test
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -197,4 +198,9 @@ func joined(lines []string) string { return strings.Join(lines, "\n") }
 func quoted(s string) string {
 	raw, _ := json.Marshal(s)
 	return string(raw)
+}
+
+func lookPath(program string) string {
+	path, _ := exec.LookPath(program)
+	return path
 }

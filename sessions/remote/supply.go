@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"agents/internal/atomicfile"
 	"agents/internal/git"
@@ -49,15 +50,19 @@ type want struct {
 	Known   []string `json:"known"`
 }
 
-// supply brings the base there up to date, and for a thread that is being opened, all else that it starts from.
+// supply brings the base there up to date, with the commits named, and for a thread that is being opened, all else
+// that it starts from.
 // It takes one call if the machine has those commits, and otherwise two.
-func (m *Machine) supply(ctx context.Context, t *threads.Thread, opening bool) error {
+func (m *Machine) supply(ctx context.Context, t *threads.Thread, opening bool, named ...string) error {
 	c, repo := t.Checkout, git.At(t.Checkout.Clone)
 	branch := git.BranchRef(c.Branch)
 	here := readers{}.refs(ctx, c.Clone, c.Base, branch, tracking(t), mirrored(t))
 	o := offer{Refs: map[string]string{}}
 	if base := here[c.Base]; base != "" {
 		o.Refs[c.Base] = base
+	}
+	for _, commit := range named {
+		o.Refs[refOf(t, kindLead, commit)] = commit
 	}
 	if opening {
 		for i, commit := range append([]string{c.Start}, c.Unmerged...) {
@@ -95,6 +100,21 @@ func (m *Machine) supply(ctx context.Context, t *threads.Thread, opening bool) e
 	o.Packed = true
 	_, err = ask[want](ctx, m, call{method: "offer", threads: one(t), args: o, upload: io.NewSectionReader(packed.file, 0, packed.size)})
 	return err
+}
+
+// namedIn returns the commits of the lead's clone whose hashes a message gives, outside the lines that it quotes.
+func namedIn(ctx context.Context, t *threads.Thread, message string) (commits []string) {
+	var words []string
+	for line := range strings.Lines(message) {
+		for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+			if line[0] != '>' && len(word) >= 7 && strings.Trim(word, "0123456789abcdef") == "" {
+				words = append(words, word)
+			}
+		}
+	}
+	const most = 100
+	commits, _ = commitsAmong(ctx, git.At(t.Checkout.Clone), words[:min(len(words), most)])
+	return commits
 }
 
 func (o offer) commits() []string {

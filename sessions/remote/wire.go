@@ -60,8 +60,10 @@ type reply struct {
 type cargo struct {
 	Subject int               `json:"subject"`
 	Refs    map[string]string `json:"refs"`
-	Offset  int64             `json:"offset"`
-	Size    int64             `json:"size"`
+	// Own is set where the branch has commits that were made on it, as only its reflog there can tell.
+	Own    bool  `json:"own,omitempty"`
+	Offset int64 `json:"offset"`
+	Size   int64 `json:"size"`
 }
 
 // A frame is a line "agents:KIND TEXT". For data and a reply, the text is the number of bytes that follow.
