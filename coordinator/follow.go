@@ -39,7 +39,7 @@ func (p *Project) Follow(ctx context.Context, ids []threads.ID, options FollowOp
 	if err := sessions.CheckSocket(ctx, sessions.DefaultSocket()); err != nil {
 		return err
 	}
-	board, err := p.reconcile(ctx)
+	board, err := p.reconcileFor(ctx, ids)
 	if err != nil {
 		return err
 	}

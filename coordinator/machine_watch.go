@@ -105,3 +105,8 @@ func (p *Project) listening(ctx context.Context, timeout time.Duration) context.
 	}
 	return asking(ctx)
 }
+
+// TakeIn is the project's, less the other machines, which the watch itself listens to.
+func (w *Watch) TakeIn(ctx context.Context) error {
+	return w.project.TakeIn(w.project.listening(ctx, -1))
+}

@@ -153,7 +153,7 @@ func (p *Project) awaitNudge(ctx context.Context, session hookedSession, rest fu
 	defer watch.Close()
 	for looked := false; ; {
 		if !looked {
-			_, _ = p.reconcile(ctx)
+			_ = watch.TakeIn(ctx)
 		}
 		if p.refresh(ctx) == nil && (p.record.Archived || !p.ledBy(session) && !p.record.Lead.Is(session.Lead)) {
 			return ""

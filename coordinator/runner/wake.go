@@ -48,7 +48,7 @@ func relay(ctx context.Context, c *coordinator.Coordinator, slug threads.Slug, l
 	watch := project.Watch()
 	defer watch.Close()
 	for {
-		logged(ctx, project.TakeIn(ctx))
+		logged(ctx, watch.TakeIn(ctx))
 		for _, changed := range listeners {
 			select {
 			case changed <- struct{}{}:

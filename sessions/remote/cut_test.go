@@ -13,11 +13,14 @@ import (
 )
 
 // atEveryCut runs a story once for each moment of each call that its verb makes. cut runs that verb, and reports
-// whether it made the call.
-func atEveryCut(t *testing.T, story func(s shop, box *sshrig.Machine, id string, cut func(args ...string) bool) bool) {
+// whether it made the call. Outside a soak, only the most telling moment is tried.
+func atEveryCut(t *testing.T, telling sshrig.Moment, story func(s shop, box *sshrig.Machine, id string, cut func(args ...string) bool) bool) {
 	t.Parallel()
 	for _, when := range []sshrig.Moment{sshrig.Request, sshrig.Work, sshrig.Reply} {
 		t.Run(string(when), func(t *testing.T) {
+			if when != telling {
+				testrig.Soak(t)
+			}
 			t.Parallel()
 			s := newShop(t)
 			box := s.machine("box")
@@ -36,7 +39,7 @@ func atEveryCut(t *testing.T, story func(s shop, box *sshrig.Machine, id string,
 }
 
 func TestGoIsFinishedAfterAnyCut(t *testing.T) {
-	atEveryCut(t, func(s shop, box *sshrig.Machine, id string, cut func(...string) bool) bool {
+	atEveryCut(t, sshrig.Work, func(s shop, box *sshrig.Machine, id string, cut func(...string) bool) bool {
 		s.commit(id, "something new to send\n")
 		s.propose(on("box", id, "echo started >>$HOME/"+id+"; agents report --status done --text "+id+"; "+idle))
 		wasCut := cut("go", "shop", id)
@@ -53,7 +56,7 @@ func TestGoIsFinishedAfterAnyCut(t *testing.T) {
 }
 
 func TestLettersArriveOnceAfterAnyCut(t *testing.T) {
-	atEveryCut(t, func(s shop, box *sshrig.Machine, id string, cut func(...string) bool) bool {
+	atEveryCut(t, sshrig.Reply, func(s shop, box *sshrig.Machine, id string, cut func(...string) bool) bool {
 		wait, next := gate(s.T)
 		put := func(text string) string { return "agents inbox put --kind note --text " + text + "; : >" + text + "; " }
 		tree := s.open(on("box", id, put("one")+wait+commitAndReport+put("two")+idle)).Thread.Worktree
@@ -73,7 +76,7 @@ func TestLettersArriveOnceAfterAnyCut(t *testing.T) {
 }
 
 func TestArchiveIsFinishedAfterAnyCut(t *testing.T) {
-	atEveryCut(t, func(s shop, box *sshrig.Machine, id string, cut func(...string) bool) bool {
+	atEveryCut(t, sshrig.Reply, func(s shop, box *sshrig.Machine, id string, cut func(...string) bool) bool {
 		testrig.Write(s.T, s.Clone+"/.agents.toml", "teardown = 'echo once >>$HOME/$AGENTS_THREAD'\n")
 		tree := s.open(on("box", id, commitAndReport+"echo draft >draft.txt; "+idle)).Thread.Worktree
 		awaitFile(s.T, tree+"/draft.txt")
@@ -96,7 +99,7 @@ func TestArchiveIsFinishedAfterAnyCut(t *testing.T) {
 }
 
 func TestAMessageSentAgainAfterACutArrivesOnce(t *testing.T) {
-	atEveryCut(t, func(s shop, box *sshrig.Machine, id string, cut func(...string) bool) bool {
+	atEveryCut(t, sshrig.Reply, func(s shop, box *sshrig.Machine, id string, cut func(...string) bool) bool {
 		tree := s.open(on("box", id, "cat >heard")).Thread.Worktree
 		awaitFile(s.T, tree+"/heard")
 		before := strings.Count(s.Agents("log", "shop").Stdout, `"what":"send"`)

@@ -102,19 +102,24 @@ func TestOddTextSurvivesAnyLoginShell(t *testing.T) {
 func TestAnyCommandPrefixIsAMachine(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	home := testrig.TempDir(t)
-	prefix, _ := json.Marshal([]string{"env", "-i", "HOME=" + home, "PATH=" + testrig.SystemPath(t), "AGENTS_TMUX_SOCKET=" + testrig.Socket(t), "GIT_CONFIG_NOSYSTEM=1"})
+	home, socket := testrig.TempDir(t), testrig.Socket(t)
+	prefix, _ := json.Marshal([]string{"env", "-i", "HOME=" + home, "PATH=" + testrig.SystemPath(t), "AGENTS_TMUX_SOCKET=" + socket, "GIT_CONFIG_NOSYSTEM=1"})
 	s.configure("[machines.pod]\ntimeout = \"60s\"\ncommand = " + string(prefix))
 	tree := s.open(on("pod", "api", commitAndReport+idle)).Thread.Worktree
 	has(t, "the worktree", tree, home)
 	equal(t, "its work here", s.git("show", s.await("api", threads.GroupReview).Branch+":api.txt"), "api")
 
-	// A pod that is started anew has lost its disk.
-	testrig.EndServer(strings.TrimPrefix(strings.Split(string(prefix), `"`)[9], "AGENTS_TMUX_SOCKET="))
-	testrig.Must(t, os.RemoveAll(home+"/agents-remote"))
+	wipe := func() { // as when a pod is started anew
+		testrig.EndServer(socket)
+		testrig.Must(t, os.RemoveAll(home+"/agents-remote"))
+	}
+	wipe()
 	has(t, "the cause", s.await("api", threads.GroupUnknown).Cause, "no agents program")
 	equal(t, "its status", s.do("go", "shop", "api").Thread.Status, threads.Running)
 	equal(t, "its work there", contents(tree+"/api.txt"), "api\n")
+	wipe()
+	branch := s.do("archive", "shop", "api", "--confirm", "yes").Unlanded[0].Branch
+	equal(t, "its work here", s.git("show", branch+":api.txt"), "api")
 }
 
 func TestCommitsGoBothWays(t *testing.T) {

@@ -49,7 +49,7 @@ func (m *Machine) End(ctx context.Context, t *threads.Thread) ([]string, error) 
 	if t.Run == nil || t.Run.Closed {
 		return nil, nil
 	}
-	return ask[[]string](ctx, m, call{method: "end", threads: one(t)})
+	return insist[[]string](ctx, m, call{method: "end", threads: one(t)})
 }
 
 // Read is sessions.Host's, there.
@@ -150,7 +150,7 @@ func (m *Machine) Verify(ctx context.Context, t *threads.Thread, limit time.Dura
 // Retire asks until the far side, which removes nothing that the lead's clone lacks, has no more to hand over.
 func (m *Machine) Retire(ctx context.Context, t *threads.Thread, skipTeardown bool) (worktree.Removal, error) {
 	for range 5 {
-		r, err := ask[retirement](ctx, m, call{method: "retire", threads: one(t), args: skipTeardown, env: os.Environ(), fetch: fetchAll})
+		r, err := insist[retirement](ctx, m, call{method: "retire", threads: one(t), args: skipTeardown, env: os.Environ(), fetch: fetchAll})
 		if err != nil {
 			return worktree.Removal{}, err
 		}
