@@ -68,6 +68,12 @@ func gitValued(sub string) string {
 		return "-m -F -C -c -t -S? -u? --message --file --author --date --reuse-message --reedit-message --fixup --squash --template --trailer --cleanup"
 	case "merge", "pull", "rebase", "cherry-pick", "revert", "am":
 		return "-m -F -s -X -x -S? --message --file --strategy --strategy-option --exec --onto --depth"
+	case "filter-branch":
+		return "--tree-filter"
+	case "subtree":
+		return "-P -m --prefix --message"
+	case "init":
+		return "-b --initial-branch --template"
 	case "push":
 		return "-o --push-option --repo --receive-pack --exec"
 	case "fetch", "clone":
@@ -117,5 +123,5 @@ func (g Git) ReadsOnly() bool {
 		return g.Has("-n --dry-run")
 	}
 	return !In(g.Sub, "am checkout checkout-index cherry-pick clone commit filter-branch filter-repo gc init merge prune pull "+
-		"read-tree rebase repack replace reset restore revert stage switch update-index update-ref")
+		"read-tree rebase repack replace reset restore revert stage subtree switch update-index update-ref")
 }

@@ -9,9 +9,6 @@ import (
 	"agents/guard/internal/disk"
 )
 
-// Is reports whether text is in the apply_patch format.
-func Is(text string) bool { return strings.Contains(text, "*** Begin Patch") }
-
 // builder gathers the lines of one file's hunks.
 type builder struct {
 	changes  []call.Change

@@ -42,6 +42,7 @@ var hazards = [...]hazard{
 	{name: "reflog-expire", programs: "git", sub: "reflog", operands: "expire", unless: "-n --dry-run", when: expiresNow},
 	{name: "kill-by-name", programs: "pkill killall killall5", unless: "-0 -l -P -F -V --parent --pidfile --list --help --version"},
 	{name: "kill-by-name", programs: "kill", when: killsBroadly},
+	{name: "kill-by-name", programs: "taskkill", when: namesImage},
 	{name: "device", programs: "mkfs mke2fs mkswap newfs blkdiscard", unless: "-V --help --version"},
 	{name: "device", programs: "wipefs", with: "-a --all", unless: "-n --no-act"},
 	{name: "device", programs: "diskutil", operands: "eraseDisk eraseVolume zeroDisk secureErase"},
@@ -148,6 +149,10 @@ func pushesByForce(_ *judge, g argv.Git) bool {
 
 func expiresNow(_ *judge, g argv.Git) bool {
 	return slices.ContainsFunc(g.Values("--expire --expire-unreachable"), func(when string) bool { return argv.In(when, "now all 0") })
+}
+
+func namesImage(_ *judge, g argv.Git) bool {
+	return slices.ContainsFunc(g.Rest, func(arg string) bool { return strings.EqualFold(arg, "/im") })
 }
 
 func killsBroadly(_ *judge, g argv.Git) bool {

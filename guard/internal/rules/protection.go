@@ -53,7 +53,7 @@ func (j *judge) guarded(t target) string {
 	for _, path := range slices.Compact([]string{t.real, j.Disk.ResolveParent(t.Path)}) {
 		// A folder counts when it is removed or replaced, not when something is put in it.
 		loc, _ := j.checkout(path)
-		whole := (t.Op == call.Delete || t.From != "" || t.Link) && path != loc.Top && path != j.Root
+		whole := (t.Op == call.Delete || t.From != "" || t.Link || t.Tree) && path != loc.Top && path != j.Root
 		rewrites := t.Op != call.Modify || len(t.Edits) > 0 // a formatter run over every file changes no meaning
 		for _, file := range j.guardFiles(path) {
 			if disk.Within(path, file) || whole && path == filepath.Dir(file) || rewrites && j.globHits(path, file) {

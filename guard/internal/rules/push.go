@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"agents/guard/internal/argv"
 	"agents/guard/internal/call"
@@ -25,10 +26,19 @@ func (j *judge) ownBranch() string {
 }
 
 func (j *judge) workerPush() {
-	var own, switched string // switched is the branch that this command line has checked out
-	made := map[string]bool{}
+	var switched string // the branch that this command line has checked out
+	made, own := map[string]bool{}, sync.OnceValue(j.ownBranch)
+	moves := func(name string, c call.Command, branches ...string) {
+		for _, branch := range branches {
+			if branch = strings.TrimPrefix(branch, "refs/heads/"); branch != "" && branch != own() && call.Known(branch) && (name == "push" || !made[branch]) {
+				j.refuse(WorkerPush+"/"+name, c, fmt.Sprintf("would change %s, and your branch is %s", branch, own()),
+					"Commit on your own branch, and push only that: git push origin "+own())
+			}
+		}
+	}
 	for _, c := range j.call.Commands {
-		if mergesRequest(c) {
+		merges, branch := onForge(c)
+		if moves("push", c, branch); merges {
 			j.refuse(WorkerPush+"/merge", c, "merges a pull request, which is for the lead",
 				"Report that you are done: agents report --status done --pr <url>.")
 		}
@@ -36,22 +46,16 @@ func (j *judge) workerPush() {
 			continue
 		}
 		g := argv.ParseGit(c)
+		if g.Sub == "subtree" && g.Operand(0) == "push" {
+			g.Sub, g.Operands = "push", g.From(1)
+		}
 		if g.ReadsOnly() && g.Sub != "fetch" || g.Sub != "push" && j.elsewhere(g.Dir) {
 			continue
 		}
-		if own == "" {
-			own = j.ownBranch()
-		}
-		name, branches := "branch", movedBranches(g, switched)
 		if g.Sub == "push" {
-			name, branches = "push", j.pushedBranches(g, switched)
+			moves("push", c, j.pushedBranches(g, switched)...)
 		}
-		for _, branch := range branches {
-			if branch = strings.TrimPrefix(branch, "refs/heads/"); branch != own && branch != "" && call.Known(branch) && (name == "push" || !made[branch]) {
-				j.refuse(WorkerPush+"/"+name, c, fmt.Sprintf("would change %s, and your branch is %s", branch, own),
-					"Commit on your own branch, and push only that: git push origin "+own)
-			}
-		}
+		moves("branch", c, movedBranches(g, switched)...)
 		if created := g.Value("-b -c --create"); argv.In(g.Sub, "checkout switch") && created != "" {
 			switched, made[created] = created, true
 		} else if argv.In(g.Sub, "checkout switch") && g.Dashes < 0 && len(g.Operands) == 1 {
@@ -69,16 +73,26 @@ func (j *judge) elsewhere(dir string) bool {
 	return ok && j.Here.Top != "" && loc.CommonDir != j.Here.CommonDir || j.isScratch(dir)
 }
 
-func mergesRequest(c call.Command) bool {
-	if !argv.In(c.Name, "gh glab") {
-		return false
+// onForge reports whether a command merges a pull request, and names the branch that it moves through the forge's API.
+func onForge(c call.Command) (merges bool, branch string) {
+	if !argv.In(c.Name, "gh glab hub curl") {
+		return false, ""
 	}
-	a := argv.Parse(c.Args, "-R -X -H -f -F --repo --method --header --field --raw-field --body --title")
-	if a.Operand(0) == "api" {
-		return strings.HasSuffix(a.Operand(1), "/merge") && strings.EqualFold(a.Value("-X --method"), "PUT") ||
-			strings.Contains(strings.Join(a.Values("-f -F --field --raw-field"), " "), "mergePullRequest")
+	const fields = "-f -F -d --field --raw-field --data"
+	a := argv.Parse(c.Args, fields+" -R -X -H -u --repo --method --request --header --body --title")
+	switch {
+	case a.Has("-h --help --disable-auto"):
+		return false, ""
+	case c.Name != "curl" && a.Operand(0) != "api":
+		return argv.In(a.Operand(0), "pr mr") && argv.In(a.Operand(1), "merge accept") || c.Name == "hub" && a.Operand(0) == "merge", ""
 	}
-	return argv.In(a.Operand(0), "pr mr") && argv.In(a.Operand(1), "merge accept") && !a.Has("-h --help --disable-auto")
+	method, route := strings.ToUpper(a.Value("-X --method --request")), a.Operand(len(a.Operands)-1)
+	if argv.In(method, "DELETE PATCH") {
+		_, branch, _ = strings.Cut(route, "/git/refs/heads/")
+	}
+	request := strings.Contains(route, "/pulls/") || strings.Contains(route, "/merge_requests/")
+	return method == "PUT" && request && strings.HasSuffix(route, "/merge") || c.Name == "gh" && a.Has(fields) && strings.HasSuffix(route, "/merges") ||
+		strings.Contains(strings.Join(a.Values(fields), " "), "mergePullRequest"), branch
 }
 
 func (j *judge) pushedBranches(g argv.Git, switched string) []string {

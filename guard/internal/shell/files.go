@@ -84,43 +84,6 @@ func (r *reader) each(s *scope, c call.Change, files ...string) {
 	}
 }
 
-// writer is a program that changes files in a way that its arguments do not spell out.
-type writer struct {
-	names  string
-	sub    string // the subcommands that write, if it has any
-	valued string // flags that take a value
-	when   string // flags of which it needs one to write
-	unless string // flags with which it only reads
-	into   string // flags that name what it writes; without these, its operands do
-	skip   int    // operands that are not files
-	here   bool   // with nothing named, it writes in its folder
-}
-
-var writers = [...]writer{
-	{names: "touch", valued: "-d -r -t --date --reference"},
-	{names: "mkdir mkfifo", valued: "-m --mode"},
-	{names: "truncate", valued: "-s -r --size --reference"},
-	{names: "chown chgrp chattr", skip: 1},
-	{names: "vi vim nvim nano ed ex emacs", valued: "-c -S -u", unless: "-R"},
-	{names: "dos2unix unix2dos gzip gunzip bzip2 xz", unless: "-c -l -t --stdout"},
-	{names: "curl", valued: "-o -H -d -X -u --output --output-dir", into: "-o --output --output-dir"},
-	{names: "wget", valued: "-O -P --output-document --directory-prefix", into: "-O -P --output-document --directory-prefix"},
-	{names: "sort gcc cc clang rustc pandoc", valued: "-o --output", into: "-o --output"},
-	{names: "unzip", valued: "-d", into: "-d", unless: "-l -p -t -v", here: true},
-	{names: "tar", valued: "-C -f --directory --file", when: "-x --extract", unless: "-O", into: "-C --directory", here: true},
-	{names: "tar", valued: "-C -f --directory --file", when: "-c -r -u --create", into: "-f --file"},
-	{names: "yq", when: "-i --inplace", skip: 1},
-	{names: "sd", valued: "-f -n", unless: "-p --preview", skip: 2},
-	{names: "gofmt goimports gofumpt shfmt prettier", valued: "--config -r", when: "-w --write"},
-	{names: "eslint clang-format autopep8", valued: "-c --config", when: "-i --fix --in-place", here: true},
-	{names: "black isort rustfmt", valued: "-l --config", unless: "--check --diff"},
-	{names: "ruff", sub: "format", valued: "--config", unless: "--check --diff", here: true},
-	{names: "ruff", sub: "check", valued: "--config", when: "--fix", here: true},
-	{names: "npm pnpm yarn bun", sub: "install i ci add remove uninstall update", valued: "-C --prefix --cwd --dir",
-		into: "-C --prefix --cwd --dir", unless: "-g --global --dry-run", here: true},
-	{names: "cargo", sub: "fmt add remove update fix", into: "--manifest-path", unless: "--check", here: true},
-}
-
 // files records what a program does to files.
 func (r *reader) files(name string, args []string, s *scope, in string) {
 	modify := call.Change{Op: call.Modify}
@@ -149,6 +112,7 @@ func (r *reader) files(name string, args []string, s *scope, in string) {
 		}
 	case "chmod":
 		if mode := slices.IndexFunc(args, func(arg string) bool { return !argv.In(arg, "-R -f -v -c -- --recursive") }); mode >= 0 {
+			modify.Tree = !strings.Contains(args[mode], "+") // it may shut a folder
 			r.each(s, modify, args[mode+1:]...)
 		}
 	case "sed", "gsed":
@@ -166,37 +130,16 @@ func (r *reader) files(name string, args []string, s *scope, in string) {
 		}
 	case "patch":
 		r.patch(argv.Parse(args, "-p -d -i -o --strip --directory --input"), s, in)
-	case "go":
-		if len(args) > 0 && (argv.In(args[0], "fmt get generate") || strings.Join(args, " ") == "mod tidy") {
-			r.each(s, modify, ".")
+	case "sqlite3":
+		a := argv.Parse(args, "")
+		for statement := range strings.SplitSeq(strings.ToLower(strings.Join(a.From(1), ";")+";"+r.afford(in)), ";") {
+			if verb, _, _ := strings.Cut(strings.TrimSpace(statement), " "); argv.In(verb, "insert update delete replace drop alter create") {
+				r.each(s, modify, a.Operand(0))
+				break
+			}
 		}
 	default:
 		r.listed(name, args, s)
-	}
-}
-
-func (r *reader) listed(name string, args []string, s *scope) {
-	if name == "tar" && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
-		args = append([]string{"-" + args[0]}, args[1:]...)
-	}
-	for _, w := range &writers {
-		if !argv.In(name, w.names) {
-			continue
-		}
-		a := argv.Parse(args, w.valued)
-		if w.sub != "" && !argv.In(a.Operand(0), w.sub) || w.when != "" && !a.Has(w.when) || a.Has(w.unless) {
-			continue
-		}
-		files := a.From(w.skip)
-		if w.into != "" {
-			files = a.Values(w.into)
-		} else if w.sub != "" {
-			files = a.From(1)
-		}
-		if len(files) == 0 && w.here {
-			files = []string{"."}
-		}
-		r.each(s, call.Change{Op: call.Modify}, files...)
 	}
 }
 
@@ -230,12 +173,16 @@ func (r *reader) transfer(name string, args []string, s *scope, in string) {
 	dest = r.path(s, dest)
 	intoDir = !a.Has("-T --no-target-directory") && (intoDir || len(sources) > 1 || strings.HasSuffix(dest, "/") || r.Disk.IsDir(dest))
 	for _, source := range sources {
+		if name == "rsync" && a.Has("--delete --delete-before --delete-during --delete-after --delete-excluded") {
+			_, folder := path.Split(source) // with a slash at its end, the source's content replaces the destination's
+			r.change(call.Change{Op: call.Delete, Tree: true, Path: disk.Join(dest, folder) + "/*"})
+		}
 		matches := r.glob(r.path(s, source))
 		if len(matches) == 0 {
 			matches = []string{r.path(s, source)}
 		}
 		for _, from := range matches {
-			c := call.Change{Op: call.Write, Path: dest, Text: call.Unknown, From: from, Moved: name == "mv", Link: name == "mv" || name == "ln"}
+			c := call.Change{Op: call.Write, Path: dest, Text: call.Unknown, From: from, Moved: name == "mv" || a.Has("--remove-source-files"), Link: name == "mv" || name == "ln"}
 			if intoDir {
 				c.Path = disk.Join(dest, path.Base(from))
 			}

@@ -22,7 +22,10 @@ func (r *reader) git(c call.Command, s *scope, std stream) string {
 		}
 		return r.run(slices.Concat([]string{"git"}, strings.Fields(alias), g.Rest), s, std)
 	}
-	r.each(s, call.Change{Op: call.Modify}, g.Values("--output")...)
+	modify := func(files ...string) { r.each(s, call.Change{Op: call.Modify}, files...) }
+	if modify(g.Values("--output")...); argv.In(g.Sub, "archive format-patch") {
+		modify(g.Values("-o --output-directory")...)
+	}
 	switch {
 	case g.Sub == "rev-parse" && g.Has("--show-toplevel") && disk.Within(g.Dir, r.Top):
 		return r.Top + "\n"
@@ -37,9 +40,11 @@ func (r *reader) git(c call.Command, s *scope, std stream) string {
 		r.script(strings.Join(argv.Leading(g.Rest[slices.Index(g.Rest, "foreach")+1:], "").Operands, " "), s, std)
 	case g.Sub == "bisect" && len(g.Rest) > 0 && g.Rest[0] == "run":
 		r.run(g.Rest[1:], s, std)
+	case g.Sub == "bundle" && g.Operand(0) == "create":
+		modify(g.Operand(1))
 	case g.ReadsOnly():
-	case g.Sub == "rebase":
-		for _, src := range g.Values("-x --exec") {
+	case argv.In(g.Sub, "rebase filter-branch"):
+		for _, src := range g.Values("-x --exec --tree-filter") {
 			r.script(src, s, std)
 		}
 	case g.Sub == "rm" && !g.Has("--cached"):
@@ -47,13 +52,15 @@ func (r *reader) git(c call.Command, s *scope, std stream) string {
 	case g.Sub == "mv":
 		r.transfer("mv", g.Operands, s, "")
 	case g.Sub == "checkout" && g.Dashes >= 0:
-		r.each(s, call.Change{Op: call.Modify}, g.From(g.Dashes)...)
-	case g.Sub == "restore" && (!g.Has("-S --staged") || g.Has("-W --worktree")):
-		r.each(s, call.Change{Op: call.Modify}, g.Operands...)
-	case g.Sub == "worktree" && argv.In(g.Operand(0), "add remove move"), g.Sub == "clone":
-		r.each(s, call.Change{Op: call.Modify}, cmp.Or(g.Operand(1), "."))
+		modify(g.From(g.Dashes)...)
+	case g.Sub == "restore" && (!g.Has("-S --staged") || g.Has("-W --worktree")), g.Sub == "init":
+		modify(g.Operands...)
+	case g.Sub == "worktree" && g.Operand(0) == "move":
+		modify(g.From(1)...)
+	case g.Sub == "worktree" && argv.In(g.Operand(0), "add remove"), g.Sub == "clone":
+		modify(cmp.Or(g.Operand(1), "."))
 	case g.Sub == "config":
-		r.each(s, call.Change{Op: call.Modify}, g.Values("-f --file")...)
+		modify(g.Values("-f --file")...)
 	case g.Sub == "apply" && !g.Has("-R --reverse --cached"):
 		diff := std.in
 		if file := g.Operand(0); file != "" && file != "-" {

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"agents/guard/internal/argv"
@@ -32,6 +33,8 @@ func (r *reader) interpreter(name string, args []string, s *scope, in string) {
 			edits = sedEdits(code[max(at, 0):])
 		}
 		r.each(s, call.Change{Op: call.Modify, Edits: edits}, a.Operands...)
+	case lang == lex.Python && code == "" && a.Has("-m") && slices.Contains(args, "-m"):
+		r.run(args[slices.Index(args, "-m")+1:], s, stream{in: in})
 	case code == "" && !a.Has("-m") && (a.Operand(0) == "" || a.Operand(0) == "-"):
 		code = in
 	case code == "":
@@ -182,6 +185,13 @@ func (p *program) value(i, depth int) (string, int) {
 			return out.String(), i
 		case t.Kind == lex.String:
 			out.WriteString(escapes(p.afford(t.Text)))
+		case t.Kind == lex.Word && argv.In(t.Text, "environ getenv env ENV") && p.At(i+2).Text == "HOME":
+			out.WriteString(p.Home)
+			if i++; p.Is(i, ".") {
+				i++
+			} else {
+				i = p.closer(i)
+			}
 		case p.Is(i, "/"):
 			out.WriteByte('/')
 		case p.Is(i, "(") || p.Is(i, "{") || p.Is(i, "["):
@@ -202,9 +212,9 @@ func (p *program) result(i, depth int) string {
 	switch name := p.At(i - 1).Text; {
 	case argv.In(name, "home homedir"):
 		return p.Home
-	case argv.In(name, "require __import__"):
+	case argv.In(name, "require __import__") || name == "split" && p.At(i-3).Kind == lex.String:
 		return ""
-	case argv.In(name, "Path join resolve expanduser abspath str expand_path dedent"):
+	case argv.In(name, "Path join resolve expanduser abspath str expand_path dedent") || name == "split" && p.Is(i-3, "shlex"):
 		joined := strings.Join(p.arguments(i, depth+1), "/")
 		if argv.In(name, "expanduser expand_path") {
 			return p.tilde(joined, p.scope)

@@ -13,6 +13,9 @@ import (
 // output returns what a command prints, for the few whose output is plain from their arguments.
 func (r *reader) output(name string, args []string, s *scope, in string) string {
 	a := argv.Parse(args, "-p --tmpdir? --suffix")
+	if in == call.ByName && argv.In(name, "awk cut tr sed sort uniq head tail grep egrep rg") {
+		return in
+	}
 	switch name {
 	case "true", ":", "mkdir":
 		return ""
@@ -42,9 +45,12 @@ func (r *reader) output(name string, args []string, s *scope, in string) string 
 		}
 		return out.String()
 	case "sed", "gsed":
-		return call.Unknown + "\n" + sedText(args) + "\n" + piped(in)
+		if !call.Known(in) {
+			in = ""
+		}
+		return call.Unknown + "\n" + sedText(args) + "\n" + in
 	case "sort", "uniq", "head", "tail", "grep", "envsubst":
-		if in == call.ByName || name == "envsubst" || !call.Known(in) {
+		if name == "envsubst" || !call.Known(in) {
 			return in
 		}
 	case "base64":
@@ -54,6 +60,16 @@ func (r *reader) output(name string, args []string, s *scope, in string) string 
 	case "pgrep", "pidof":
 		if !a.Has("-P --parent -F --pidfile") {
 			return call.ByName
+		}
+	case "ps":
+		if !a.Has("-p -g -q --pid --ppid") {
+			return call.ByName
+		}
+	case "ls":
+		if len(a.Operands) == 0 && !a.Has("-l -d") {
+			return "*\n"
+		} else if a.Has("-d") {
+			return strings.Join(a.Operands, "\n") + "\n"
 		}
 	case "pwd":
 		return s.dir + "\n"
@@ -75,14 +91,6 @@ func (r *reader) output(name string, args []string, s *scope, in string) string 
 		return path.Join(r.path(s, dir), "tmp.XXXXXX") + "\n"
 	}
 	return call.Unknown
-}
-
-// piped is the known text that passes through a filter.
-func piped(in string) string {
-	if !call.Known(in) {
-		return ""
-	}
-	return in
 }
 
 func (r *reader) printf(args []string) string {

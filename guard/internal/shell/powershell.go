@@ -149,7 +149,7 @@ func parsePS(words []psWord) psArgs {
 		case !w.quoted && len(w.text) > 1 && w.text[0] == '-':
 			given, value, attached := strings.Cut(w.text[1:], ":")
 			name = ""
-			for known := range strings.FieldsSeq("path literalpath filepath value inputobject destination newname name itemtype encoding erroraction recurse append whatif") {
+			for known := range strings.FieldsSeq("path literalpath filepath value inputobject destination destinationpath outfile newname name itemtype encoding erroraction recurse append whatif") {
 				if name == "" && given != "" && strings.HasPrefix(known, strings.ToLower(given)) {
 					name, a.named[known] = known, nil
 				}
@@ -201,7 +201,7 @@ func (r *reader) cmdlet(words []psWord, s *scope, in string) string {
 	}
 	switch {
 	case a.named["whatif"] != nil:
-	case argv.In(name, "set-content sc add-content ac out-file tee-object tee new-item ni clear-content"):
+	case argv.In(name, "set-content sc add-content ac out-file tee-object tee new-item ni clear-content export-csv export-clixml mkdir md"):
 		c := call.Change{Op: call.Write, Text: cmp.Or(strings.Join(a.take("value inputobject"), "\n"), in) + "\n"}
 		if argv.In(name, "add-content ac") || a.named["append"] != nil {
 			c.Op = call.Append
@@ -211,7 +211,18 @@ func (r *reader) cmdlet(words []psWord, s *scope, in string) string {
 		}
 		r.each(s, c, paths...)
 		return in
+	case argv.In(name, "invoke-webrequest iwr invoke-restmethod irm expand-archive compress-archive"):
+		for _, file := range a.take("outfile destinationpath destination") {
+			r.change(call.Change{Op: call.Modify, Path: r.psPath(s, file)})
+		}
+	case argv.In(name, "get-childitem gci") && len(a.positional) == 0:
+		return append(paths, s.dir)[0] + "/*"
+	case argv.In(name, "get-process gps") && (a.named["name"] != nil || strings.Trim(strings.Join(given, ""), "0123456789") != ""):
+		return call.ByName
 	case argv.In(name, "remove-item ri rm del erase rd rmdir"):
+		if len(paths) == 0 {
+			paths = []string{in}
+		}
 		r.each(s, call.Change{Op: call.Delete, Link: true, Tree: a.named["recurse"] != nil || len(words) > 1 && argv.In(words[1].text, "-rf -fr")}, paths...)
 	case argv.In(name, "copy-item copy cpi cp move-item move mi mv rename-item ren rni"):
 		verb := "mv"
@@ -225,7 +236,7 @@ func (r *reader) cmdlet(words []psWord, s *scope, in string) string {
 		return strings.Join(given, "\n")
 	case argv.In(name, "invoke-expression iex"):
 		r.powershell(r.afford(cmp.Or(strings.Join(given, " "), in)), s)
-	case argv.In(name, "stop-process spps") && a.named["name"] != nil:
+	case argv.In(name, "stop-process spps") && (a.named["name"] != nil || in == call.ByName):
 		r.run(append([]string{"pkill"}, a.named["name"]...), s, stream{})
 	default:
 		args := []string{strings.ReplaceAll(name, `\`, "/")}

@@ -20,13 +20,16 @@ type wrapper struct {
 	chdir   string // flags that name the command's folder
 	script  string // flags whose value is shell source
 	queries string // flags with which it runs nothing
+	after   string // the command follows the first of these words, whatever comes before
+	joins   string // if set, its operands are shell source, with this between them
 }
 
 var wrappers = [...]wrapper{
-	{names: "sudo doas", valued: "-u -g -h -p -C -D -R -T -U --user --group --chdir --prompt", chdir: "-D --chdir", queries: "-l --list"},
+	{names: "sudo doas pkexec", valued: "-u -g -h -p -C -D -R -T -U --user --group --chdir --prompt", chdir: "-D --chdir", queries: "-l --list"},
 	{names: "env", valued: "-u -C -S -P --unset --chdir --split-string", chdir: "-C --chdir", script: "-S --split-string"},
 	{names: "command", queries: "-v -V"},
-	{names: "builtin nohup setsid chronic unbuffer busybox noglob nocorrect cross-env"},
+	{names: "builtin nohup setsid chronic unbuffer busybox noglob nocorrect cross-env valgrind unshare arch"},
+	{names: "entr", joins: " "},
 	{names: "exec", valued: "-a"},
 	{names: "time", valued: "-f -o --format --output"},
 	{names: "nice ionice", valued: "-n -c --adjustment --class --classdata"},
@@ -38,9 +41,16 @@ var wrappers = [...]wrapper{
 	{names: "flock", valued: "-w -E -c --timeout --command", skip: 1, script: "-c --command"},
 	{names: "su runuser script", valued: "-c -u -s --command", skip: 1, script: "-c --command"},
 	{names: "npx bunx pnpx uvx", valued: "-p -c --package --call --from", script: "-c --call"},
-	{names: "uv poetry pipenv pdm hatch", sub: "run", valued: "-p --with --python --directory", chdir: "--directory"},
-	{names: "bundle npm pnpm yarn", sub: "exec dlx", valued: "-p --package"},
+	{names: "uv poetry pipenv pdm hatch pixi devbox", sub: "run", valued: "-p --with --python --directory", chdir: "--directory"},
+	{names: "bundle npm pnpm yarn asdf rbenv pyenv", sub: "exec dlx", valued: "-p --package"},
 	{names: "direnv", sub: "exec", skip: 1},
+	{names: "ssh-agent xvfb-run screen dotenv systemd-run", valued: "-e -f -S -t -p -u"},
+	{names: "doppler op infisical dotenvx aws-vault mise", sub: "run exec x", after: "--"},
+	{names: "conda mamba micromamba", sub: "run", valued: "-n -p --name --prefix --cwd", chdir: "--cwd"},
+	{names: "nix", sub: "develop shell", after: "-c --command"},
+	{names: "nix-shell", after: "--run --command", joins: " "},
+	{names: "watch", valued: "-n --interval", joins: " "},
+	{names: "concurrently hyperfine", valued: "-n -r -w -p --names --runs --warmup --prepare --setup --cleanup", script: "-p --prepare --setup --cleanup", joins: "\n"},
 }
 
 // run reads one command and returns what it prints.
@@ -85,8 +95,8 @@ func (r *reader) run(args []string, s *scope, std stream) string {
 	case "trap":
 		r.script(argv.Leading(args, "").Operand(0), s.child(), stream{})
 		return ""
-	case "watch":
-		return r.script(strings.Join(argv.Leading(args, "-n --interval").Operands, " "), s.child(), std)
+	case "tmux":
+		r.tmux(argv.Leading(args, "-L -S -f").Operands, s.child())
 	case "xargs", "parallel":
 		return r.xargs(args, s, std)
 	case "sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "source", ".":
@@ -128,6 +138,9 @@ func (r *reader) unwrap(name string, w wrapper, args []string, s *scope, std str
 	if w.sub != "" {
 		args = args[1:]
 	}
+	if i := slices.IndexFunc(args, func(arg string) bool { return argv.In(arg, w.after) }); i >= 0 {
+		args = args[i+1:]
+	}
 	a := argv.Leading(args, w.valued)
 	if a.Has(w.queries) {
 		return a.Operand(0)
@@ -144,8 +157,8 @@ func (r *reader) unwrap(name string, w wrapper, args []string, s *scope, std str
 		}
 	}
 	rest := argv.Leading(a.From(w.skip), w.valued)
-	if src := cmp.Or(a.Value(w.script), rest.Value(w.script)); src != "" {
-		return r.script(src+" "+strings.Join(rest.Operands, " "), s, std)
+	if src := cmp.Or(a.Value(w.script), rest.Value(w.script)); src != "" || w.joins != "" {
+		return r.script(strings.Join(append([]string{src}, rest.Operands...), cmp.Or(w.joins, " ")), s, std)
 	}
 	args = rest.Operands
 	for len(args) > 0 && (args[0] == "-" || strings.Contains(args[0], "=")) {
@@ -154,6 +167,19 @@ func (r *reader) unwrap(name string, w wrapper, args []string, s *scope, std str
 		args = args[1:]
 	}
 	return r.run(args, s, std)
+}
+
+// tmux reads the command that a new session, window or pane starts with.
+func (r *reader) tmux(args []string, s *scope) {
+	if len(args) == 0 || !argv.In(args[0], "new new-session neww new-window splitw split-window run run-shell") {
+		return
+	}
+	a := argv.Leading(args[1:], "-c -e -F -l -n -p -s -t -x -y")
+	if s.chdir(r.path(s, cmp.Or(a.Value("-c"), "."))); len(a.Operands) == 1 {
+		r.script(a.Operand(0), s, stream{})
+	} else {
+		r.run(a.Operands, s, stream{})
+	}
 }
 
 func (r *reader) cd(name, to string, s *scope) {

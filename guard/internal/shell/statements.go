@@ -95,7 +95,7 @@ func (r *reader) command(cmd syntax.Command, s *scope, std stream) string {
 		}
 		return out.String()
 	case *syntax.WhileClause:
-		return r.list(cmd.Cond, s, std) + r.list(cmd.Do, s, std)
+		return r.while(cmd, s, std)
 	case *syntax.ForClause:
 		return r.loop(cmd, s, std)
 	case *syntax.CaseClause:
@@ -168,10 +168,22 @@ func (r *reader) loop(cmd *syntax.ForClause, s *scope, std stream) string {
 		if i == 0 {
 			out.WriteString(r.list(cmd.Do, s, std))
 		} else {
-			r.again(func() { out.WriteString(r.list(cmd.Do, s, std)) })
+			r.again(func() { out.WriteString(r.afford(r.list(cmd.Do, s, std))) })
 		}
 	}
 	return out.String()
+}
+
+// while reads a loop once, and again for each further line that it may read, up to a bound.
+func (r *reader) while(cmd *syntax.WhileClause, s *scope, std stream) string {
+	out := r.list(cmd.Cond, s, std) + r.list(cmd.Do, s, std)
+	for range 32 {
+		if _, std.in, _ = strings.Cut(std.in, "\n"); std.in == "" {
+			break
+		}
+		r.again(func() { out += r.afford(r.list(cmd.Cond, s, std) + r.list(cmd.Do, s, std)) })
+	}
+	return out
 }
 
 // again reads statements once more, while the bound on that allows.

@@ -209,7 +209,7 @@ func (r *reader) lookup(name string, s *scope) []string {
 
 func (r *reader) parameter(p *syntax.ParamExp, s *scope) []string {
 	unknown := []string{call.Unknown}
-	if p.Param == nil || p.Excl || p.Length || p.Slice != nil || p.Repl != nil {
+	if p.Param == nil || p.Excl || p.Length || p.Slice != nil {
 		r.substitutions(p, s)
 		return unknown
 	}
@@ -225,6 +225,15 @@ func (r *reader) parameter(p *syntax.ParamExp, s *scope) []string {
 	if index >= 0 && !slices.Equal(values, unknown) {
 		values = values[min(index, len(values)):min(index+1, len(values))]
 	}
+	if p.Repl != nil {
+		value, old, with := strings.Join(values, " "), r.text(p.Repl.Orig, s), r.text(p.Repl.With, s)
+		if old == "" || strings.ContainsAny(old, "*?[#%"+call.Unknown) || len(value)*len(with) > 1<<16 {
+			return unknown
+		} else if p.Repl.All {
+			return []string{r.afford(strings.ReplaceAll(value, old, with))}
+		}
+		return []string{strings.Replace(value, old, with, 1)}
+	}
 	if p.Exp == nil {
 		return values
 	}
@@ -237,15 +246,32 @@ func (r *reader) parameter(p *syntax.ParamExp, s *scope) []string {
 		return values
 	case syntax.ErrorUnset, syntax.ErrorUnsetOrNull:
 		return values
-	case syntax.RemSmallSuffix, syntax.RemLargeSuffix:
-		if operand == "/*" && strings.Contains(value, "/") {
-			return []string{value[:strings.LastIndexByte(value, '/')]}
-		}
-		if !strings.ContainsAny(operand, "*?[") {
-			return []string{strings.TrimSuffix(value, operand)}
+	case syntax.RemSmallSuffix, syntax.RemLargeSuffix, syntax.RemSmallPrefix, syntax.RemLargePrefix:
+		if len(value) < 512 && len(operand) < 512 && call.Known(operand) && r.expanded < maxExpansion {
+			r.expanded += len(value) * len(value)
+			return []string{trim(value, operand, p.Exp.Op)}
 		}
 	}
 	return unknown
+}
+
+// trim is ${value%pattern}, and the same with %%, # and ##.
+func trim(value, pattern string, op syntax.ParExpOperator) string {
+	flat := func(s string) string { return strings.ReplaceAll(s, "/", "\x01") } // here a star crosses a slash
+	pattern, flatValue := flat(pattern), flat(value)
+	for n := range len(value) + 1 {
+		if op == syntax.RemSmallSuffix || op == syntax.RemLargePrefix {
+			n = len(value) - n
+		}
+		cut, kept := flatValue[n:], value[:n]
+		if op == syntax.RemSmallPrefix || op == syntax.RemLargePrefix {
+			cut, kept = flatValue[:n], value[n:]
+		}
+		if ok, _ := path.Match(pattern, cut); ok && call.Known(cut) {
+			return kept
+		}
+	}
+	return value
 }
 
 // braces returns the spellings of a word such as a/{b,c}, up to a bound.
