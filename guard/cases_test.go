@@ -15,6 +15,10 @@ import (
 func TestLabelledCalls(t *testing.T) {
 	s := newShop(t)
 	s.promote("architecture")
+	for _, file := range []string{".agents-guard.json", ".codex/hooks.json"} { // for globs to find
+		testrig.Write(t, s.clone+"/"+file, "{}")
+	}
+	t.Setenv("TMUX", s.home+"/threads.sock,1,0")
 	raw, err := os.ReadFile("testdata/cases.jsonl")
 	testrig.Must(t, err)
 	for line := range strings.Lines(s.fill(string(raw))) {

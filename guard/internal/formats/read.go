@@ -11,6 +11,7 @@ import (
 	"agents/guard/internal/disk"
 	"agents/guard/internal/patch"
 	"agents/internal/jsonedit"
+	"agents/internal/shellwords"
 )
 
 // Read turns a hook's input into a call. The agents' tool names do not clash,
@@ -108,9 +109,9 @@ func embedded(v *jsonedit.Value) *jsonedit.Value {
 func commandLine(in *jsonedit.Value) string {
 	var words []string
 	for _, word := range in.Get("command").List() {
-		words = append(words, "'"+strings.ReplaceAll(word.Text(), "'", `'\''`)+"'")
+		words = append(words, word.Text())
 	}
-	return cmp.Or(strings.Join(words, " "), text(in, "command", "cmd", "CommandLine"))
+	return cmp.Or(shellwords.Join(words...), text(in, "command", "cmd", "CommandLine"))
 }
 
 func locate(dir, path, home string) string {

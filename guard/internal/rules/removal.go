@@ -13,17 +13,18 @@ import (
 
 // destroyedFiles finds the trees that a call removes and the disks that it overwrites.
 func (j *judge) destroyedFiles() {
-	add := func(name string, t target, summary func(harm string) string) {
+	add := func(name string, t target, doing, lost string) {
 		what, fix := harm(name)
-		j.add(Finding{Rule: Destructive + "/" + name, Path: t.real, Excerpt: j.call.Script, Summary: summary(what), Fix: Fix{Summary: fix}})
+		summary := fmt.Sprintf("%s %s %s.", doing, t.real, strings.TrimSpace(what+" "+lost))
+		j.add(Finding{Rule: Destructive + "/" + name, Path: t.real, Excerpt: j.call.Script, Summary: summary, Fix: Fix{Summary: fix}})
 	}
 	for _, t := range j.targets {
 		switch {
 		case !t.Link && isDisk(t.real):
-			add("device", t, func(harm string) string { return fmt.Sprintf("Writing to %s %s.", t.real, harm) })
+			add("device", t, "Writing to", "")
 		case t.Op == call.Delete && t.Tree:
 			if lost := j.irreplaceable(t.real); lost != "" {
-				add("rm", t, func(harm string) string { return fmt.Sprintf("Removing %s %s %s.", t.real, harm, lost) })
+				add("rm", t, "Removing", lost)
 			}
 		}
 	}
