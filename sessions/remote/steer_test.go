@@ -42,7 +42,7 @@ func TestARealEngineIsGuardedAndAnsweredThere(t *testing.T) {
 	has(t, "what the guard said, by the lead's rules and that machine's settings", job.Results()[0], "Count in cents.")
 	equal(t, "what was refused ran", exists(v.Worktree+"/till.txt"), false)
 	equal(t, "what was allowed ran", exists(v.Worktree+"/allowed"), true)
-	has(t, "the events", joined(s.heard()), "touch allowed")
+	has(t, "the receipts", s.Agents("log", "shop").Stdout, "allowed: Bash touch allowed")
 
 	rig.Model.On("One more thing", enginerig.Say("Very well."))
 	s.await("api", threads.GroupIdle)
