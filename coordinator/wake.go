@@ -284,7 +284,7 @@ func (p *Project) tickWake(ctx context.Context) error {
 	if p.runnerAlive() {
 		return err
 	}
-	if !p.record.Lead.Is(p.me()) { // the lead is about to be shown the events
+	if lead, me := p.record.Lead, p.me(); !lead.Is(me) || lead.Session != me.Session { // the lead is about to be shown the events
 		_, nudgeErr := p.Nudge(ctx)
 		err = cmp.Or(err, nudgeErr)
 	}

@@ -12,8 +12,11 @@ import (
 	"agents/threads"
 )
 
-// retry is how long a nudge that failed waits for its next try.
-const retry = time.Minute
+// A nudge that fails is tried again after a pause that doubles.
+const (
+	firstRetry   = 5 * time.Second
+	longestRetry = 15 * time.Minute
+)
 
 // duty is a loop of the wake's. Each has a goroutine and a Project of its own, so that none holds up a nudge.
 type duty func(ctx context.Context, project *coordinator.Project, changed <-chan struct{})
@@ -72,14 +75,14 @@ func pause(ctx context.Context, changed <-chan struct{}, longest time.Duration) 
 }
 
 func nudge(ctx context.Context, project *coordinator.Project, changed <-chan struct{}) {
-	for going := true; going; {
+	for going, retry := true, firstRetry; going; {
 		switch held, err := project.Nudge(ctx); {
 		case logged(ctx, err):
-			going = pause(ctx, nil, retry)
+			going, retry = pause(ctx, nil, retry), min(2*retry, longestRetry)
 		case held:
 			going = pause(ctx, changed, coordinator.HeldPoll)
 		default:
-			going = pause(ctx, changed, time.Hour)
+			going, retry = pause(ctx, changed, time.Hour), firstRetry
 		}
 	}
 }

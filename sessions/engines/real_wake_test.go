@@ -72,6 +72,27 @@ func ownLead(s *shop, command ...string) sleeper {
 	return l
 }
 
+func ownClaude(s *shop) sleeper {
+	s.installWakeHook()
+	return ownLead(s, "claude", "--permission-mode", "manual", "--allowedTools", "Bash(agents *)")
+}
+
+func ownCodex(s *shop) sleeper {
+	s.allowCodex()
+	return ownLead(s, "codex", "--no-daemon", "-s", "workspace-write", "-a", "on-request")
+}
+
+func detachedLead(s *shop, engine string) sleeper {
+	s.allowCodex()
+	s.Model.On("You lead project shop", rig.Say("Resting."))
+	s.detach(engine)
+	l := sleeper{s, "shop/_lead"}
+	l.shows("Resting.")
+	s.Feed(idlePlan, "propose", "shop")
+	s.Agents("go", "shop", "api")
+	return l
+}
+
 // wakeTwice has the lead woken beside a person's draft, and given what comes during that turn as one batch after it.
 func (l sleeper) wakeTwice(door coordinator.Door) {
 	l.T.Helper()
@@ -113,6 +134,10 @@ func (s *shop) installWakeHook() {
 	testrig.Write(s.T, filepath.Join(s.World.Home, ".claude", "settings.json"), fmt.Sprintf(`{"hooks":%s}`, printed.Hooks))
 }
 
+func (s *shop) allowCodex() {
+	testrig.Write(s.T, filepath.Join(s.World.Home, ".codex", "rules", "agents.rules"), `prefix_rule(pattern=["agents"], decision="allow")`)
+}
+
 func (s *shop) waiters() (found []proc.ID) {
 	for _, id := range (proc.Family{Marker: "AGENTS_TMUX_SOCKET=" + s.Socket}).Members() {
 		if slices.Contains(proc.Args(id.PID), "_wake") {
@@ -125,8 +150,7 @@ func (s *shop) waiters() (found []proc.ID) {
 func TestWakingClaudeCode(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	s.installWakeHook()
-	l := ownLead(s, "claude", "--permission-mode", "manual", "--allowedTools", "Bash(agents *)")
+	l := ownClaude(s)
 	l.wakeTwice(coordinator.ByHook)
 
 	// It is woken after a turn that a person cut short, after /clear, and with a command running in the background.
@@ -185,23 +209,42 @@ func TestTheWakeHookLetsPrintModeExit(t *testing.T) {
 func TestWakingCodex(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	testrig.Write(t, filepath.Join(s.World.Home, ".codex", "rules", "agents.rules"), `prefix_rule(pattern=["agents"], decision="allow")`)
-	ownLead(s, "codex", "--no-daemon", "-s", "workspace-write", "-a", "on-request").wakeTwice(coordinator.ByQueue)
+	ownCodex(s).wakeTwice(coordinator.ByQueue)
 }
 
 func TestWakingADetachedLead(t *testing.T) {
 	t.Parallel()
-	for engine, door := range map[string]coordinator.Door{"claude": coordinator.ByHook, "gemini": coordinator.ByTyping} {
+	for engine, door := range map[string]coordinator.Door{"claude": coordinator.ByHook, "codex": coordinator.ByTyping, "gemini": coordinator.ByTyping} {
 		t.Run(engine, func(t *testing.T) {
 			t.Parallel()
-			s := newShop(t)
-			s.Model.On("You lead project shop", rig.Say("Resting."))
-			s.detach(engine)
-			l := sleeper{s, "shop/_lead"}
-			l.shows("Resting.")
-			s.Feed(idlePlan, "propose", "shop")
-			s.Agents("go", "shop", "api")
-			l.wakeTwice(door)
+			detachedLead(newShop(t), engine).wakeTwice(door)
+		})
+	}
+}
+
+// BenchmarkReportToModel times from the start of a worker's report until the lead's engine asks its model.
+func BenchmarkReportToModel(b *testing.B) {
+	for name, open := range map[string]func(*shop) sleeper{
+		"claude": ownClaude, "codex": ownCodex,
+		"detached-codex":  func(s *shop) sleeper { return detachedLead(s, "codex") },
+		"detached-gemini": func(s *shop) sleeper { return detachedLead(s, "gemini") },
+	} {
+		b.Run(name, func(b *testing.B) {
+			l := open(newShop(b))
+			var took []time.Duration
+			for round := range 5 {
+				time.Sleep(2 * time.Second) // so that it is at rest
+				seen := fmt.Sprintf("Seen %d.", round)
+				script, start := l.Model.On(oneEvent, rig.Say(seen)), time.Now()
+				for l.report("blocked", seen); !script.Started() && time.Since(start) < testrig.Patience; {
+					time.Sleep(2 * time.Millisecond)
+				}
+				took = append(took, time.Since(start))
+				l.shows(seen)
+				l.Agents("ack", "shop", "api")
+			}
+			slices.Sort(took)
+			b.ReportMetric(float64(took[len(took)/2].Milliseconds()), "median-ms")
 		})
 	}
 }
