@@ -46,7 +46,8 @@ func (s *Site) repo() (git.Repo, error) {
 }
 
 // judgeFiles judges what each file adds. One that cannot be judged is a finding of its own.
-func judgeFiles(ctx context.Context, repo git.Repo, files []commits.File, scene rules.Scene) (findings, unjudged []Finding) {
+// Each change is also appended to keep, unless that is nil.
+func judgeFiles(ctx context.Context, repo git.Repo, files []commits.File, scene rules.Scene, keep *[]call.Change) (findings, unjudged []Finding) {
 	scene = rules.Scene{Root: repo.Dir, TextOnly: true, Rules: scene.Rules, Allowed: scene.Allowed}
 	for change, err := range commits.Read(ctx, repo, repo.Dir, files) {
 		if path := strings.TrimPrefix(change.Path, repo.Dir+"/"); err != nil {
@@ -55,6 +56,9 @@ func judgeFiles(ctx context.Context, repo git.Repo, files []commits.File, scene 
 			continue
 		}
 		findings = append(findings, rules.Judge(call.Call{Changes: []call.Change{change}}, &scene)...)
+		if keep != nil {
+			*keep = append(*keep, change)
+		}
 	}
 	return findings, unjudged
 }
@@ -62,11 +66,14 @@ func judgeFiles(ctx context.Context, repo git.Repo, files []commits.File, scene 
 // PreCommit judges the staged added lines, and records them as agent "pre-commit".
 // Like the hook it fails open: the error says what went unchecked, and only the verdict refuses.
 func (s *Site) PreCommit(ctx context.Context) (Verdict, error) {
-	findings, unchecked := s.staged(ctx)
-	v := s.verdict(findings...)
-	unchecked = errors.Join(unchecked, s.checkRules(), s.faults)
+	own, told, unchecked := s.judgeStaged(ctx)
+	v := own
+	if told != nil {
+		v = append(slices.Clone(own), Fired{Finding: *told, Refused: true})
+	}
+	unchecked = errors.Join(unchecked, s.faults)
 	refusal, refused := v.Refusal()
-	unchecked = errors.Join(unchecked, s.record(ctx, ledger.Record{Agent: "pre-commit", Fired: v, Refused: refused}, unchecked))
+	unchecked = errors.Join(unchecked, s.record(ctx, ledger.Record{Agent: ledger.AtCommit, Fired: own, Refused: refused}, unchecked))
 	if refused {
 		s.tellLead(refusal)
 	} else if unchecked != nil && s.settings.FailClosed {
@@ -75,7 +82,21 @@ func (s *Site) PreCommit(ctx context.Context) (Verdict, error) {
 	return v, unchecked
 }
 
-func (s *Site) staged(ctx context.Context) ([]Finding, error) {
+// judgeStaged returns what this machine found, and any refusal by the team's service.
+func (s *Site) judgeStaged(ctx context.Context) (own Verdict, told *Finding, unchecked error) {
+	if s.Endpoint() == "" {
+		findings, err := s.staged(ctx, s.scene, nil)
+		return s.verdict(findings...), nil, errors.Join(err, s.checkRules())
+	}
+	var changes []call.Change
+	findings, err := s.staged(ctx, rules.Scene{Allowed: s.scene.Allowed}, &changes)
+	if own = s.verdict(findings...); !own.alwaysRefuses() {
+		told, unchecked = s.askTeamAtCommit(ctx, changes)
+	}
+	return own, told, errors.Join(err, unchecked)
+}
+
+func (s *Site) staged(ctx context.Context, scene rules.Scene, keep *[]call.Change) ([]Finding, error) {
 	repo, err := s.repo()
 	if err != nil {
 		return nil, err
@@ -91,7 +112,7 @@ func (s *Site) staged(ctx context.Context) ([]Finding, error) {
 			return !slices.ContainsFunc(own, func(o commits.File) bool { return o.Path == f.Path })
 		})
 	}
-	findings, unjudged := judgeFiles(ctx, repo, files, s.scene)
+	findings, unjudged := judgeFiles(ctx, repo, files, scene, keep)
 	for _, f := range unjudged {
 		err = errors.Join(err, errors.New(f.Summary))
 	}
@@ -133,7 +154,7 @@ func (s *Site) Judge(ctx context.Context, base, head string) (Judgement, error) 
 	findings, unjudged := judgeFiles(ctx, repo, files, rules.Scene{
 		Rules:   func() *rules.File { return file },
 		Allowed: func() []rules.Allow { return file.Allows },
-	})
+	}, nil)
 	return Judgement{Findings: append(findings, unjudged...), Files: len(files)}, broken
 }
 

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"agents/guard/internal/connect"
 	"agents/guard/internal/formats"
 	"agents/guard/internal/ledger"
+	"agents/guard/internal/wire"
 	"agents/internal/build"
 	"agents/internal/config"
 	"agents/internal/fault"
@@ -46,7 +46,7 @@ func (r *Review) Connect(ctx context.Context, c Connection) (Connected, error) {
 	}
 	var result connect.Result
 	// The store's write lock also keeps two of these from editing the same files at once.
-	receipt, err := r.write(ctx, "connect", req.Top, func(tx store.Querier, receipt *store.Receipt) (err error) {
+	receipt, err := r.book.Write(ctx, "connect", req.Top, func(tx store.Querier, receipt *store.Receipt) (err error) {
 		receipt.Project = cmp.Or(c.Project, receipt.Project)
 		if result, err = connect.Connect(ctx, req); err != nil {
 			return err
@@ -56,8 +56,16 @@ func (r *Review) Connect(ctx context.Context, c Connection) (Connected, error) {
 	if err != nil {
 		return Connected{}, err
 	}
-	problem := r.prove(ctx, req)
+	connected := At(ctx, req.Top)
 	done := Connected{Files: result.Files, Notes: result.Notes, Receipt: receipt}
+	var problem error
+	if connected.Endpoint() == "" {
+		problem = r.prove(ctx, req)
+	} else {
+		var notes []string
+		notes, problem = connected.proveTeam(func() error { return r.prove(ctx, req) })
+		done.Notes = append(done.Notes, notes...)
+	}
 	if done.Folder, err = r.folder(ctx, req.Top); len(req.Agents) == 0 {
 		done.Notes = append(done.Notes, "no coding agent is on the PATH, so only commits are guarded; name one with --agent")
 	}
@@ -95,16 +103,16 @@ func (r *Review) request(c Connection) (connect.Request, error) {
 	if err := checkMode(cmp.Or(c.Mode, modeManaged)); err != nil {
 		return req, err
 	}
-	if u, err := url.Parse(c.Endpoint); c.Endpoint != "" && (err != nil || u.Host == "" || u.User != nil || u.Scheme != "http" && u.Scheme != "https") {
-		return req, fault.New(fault.InvalidInput, "the endpoint is not a plain http or https URL").WithFix("write it as https://guard.example.com, with any key in --api-key-file")
+	if _, err := wire.CheckEndpoint(c.Endpoint); c.Endpoint != "" && err != nil {
+		return req, err
 	}
 	if c.Endpoint != "" && cmp.Or(c.Project, r.settings.Project) == "" {
 		return req, fault.New(fault.Usage, "--endpoint needs --project: the folder's name is never sent").WithFix("add --project with an alias for this repository")
 	}
 	if c.APIKeyFile != "" {
 		c.APIKeyFile, _ = filepath.Abs(config.ExpandHome(c.APIKeyFile))
-		if _, ok := r.scene.Disk.Read(c.APIKeyFile); !ok { // not echoed: it may be the key itself
-			return req, fault.New(fault.InvalidInput, "--api-key-file does not name a readable file").WithFix("put the key in a file and give that file's path")
+		if _, err := wire.ReadKey(c.APIKeyFile, "--api-key-file"); err != nil {
+			return req, err
 		}
 	}
 	req.Settings = map[string]string{"project": c.Project, "endpoint": c.Endpoint, "mode": c.Mode, "api_key_file": c.APIKeyFile}
@@ -115,7 +123,7 @@ func (r *Review) request(c Connection) (connect.Request, error) {
 // prove runs the hook as an agent would, and looks for the call in the ledger.
 func (r *Review) prove(ctx context.Context, req connect.Request) error {
 	agent := append(req.Agents, formats.Agents()...)[0]
-	before, err := r.ledger.Total(ctx, r.key())
+	before, err := r.book.Ledger.Total(ctx, r.key())
 	if err != nil {
 		return err
 	}
@@ -125,10 +133,10 @@ func (r *Review) prove(ctx context.Context, req connect.Request) error {
 	if out, err := cmd.CombinedOutput(); err != nil || len(out) > 0 {
 		return errors.Join(err, errors.New(string(bytes.TrimSpace(out))))
 	}
-	if err := r.files.TakeIn(ctx, r.ledger); err != nil {
+	if err := r.files.TakeIn(ctx, r.book.Ledger); err != nil {
 		return err
 	}
-	after, err := r.ledger.Total(ctx, r.key())
+	after, err := r.book.Ledger.Total(ctx, r.key())
 	if err == nil && after.Calls == before.Calls {
 		return errors.New("the hook ran, but recorded nothing")
 	}
@@ -153,7 +161,7 @@ func (s *Site) Disconnect(ctx context.Context, who string) (Connected, error) {
 	r, err := s.Review(ctx, who)
 	if err == nil {
 		defer r.Close()
-		done.Receipt, err = r.write(ctx, "disconnect", top, func(tx store.Querier, _ *store.Receipt) error { return ledger.SetFolder(ctx, tx, top, false) })
+		done.Receipt, err = r.book.Write(ctx, "disconnect", top, func(tx store.Querier, _ *store.Receipt) error { return ledger.SetFolder(ctx, tx, top, false) })
 	}
 	if err != nil {
 		done.Notes = append(done.Notes, "no receipt was kept: "+err.Error())

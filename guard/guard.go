@@ -77,7 +77,9 @@ func At(ctx context.Context, dir string) *Site {
 	}
 	var settingsErr, stageErr error
 	s.settings, settingsErr = readSettings(own, s.settingsFile())
-	if s.stage, stageErr = s.files.Stage(s.key()); s.stage == nil {
+	if s.Endpoint() != "" {
+		s.stage = s.files.Heard(s.teamKey()).Stage
+	} else if s.stage, stageErr = s.files.Stage(s.key()); s.stage == nil {
 		s.stage = rules.DefaultStage(s.settings.DefaultStage)
 	}
 	s.faults = errors.Join(err, settingsErr, stageErr)
@@ -109,7 +111,7 @@ func (s *Site) key() string {
 // Project is the project's name: its alias, or else its folder's.
 func (s *Site) Project() string { return cmp.Or(s.settings.Project, filepath.Base(s.key())) }
 
-// Stage is "observe" or "enforce".
+// Stage is "observe" or "enforce". With an endpoint it is the team's, as last heard.
 func (s *Site) Stage() string { return s.stage.Name() }
 
 // settingsFile is the connected checkout's own, but never a worker's.

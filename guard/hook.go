@@ -55,13 +55,15 @@ func Hook(ctx context.Context, agentName string, in io.Reader, out io.Writer) {
 
 // hook is one call on its way through.
 type hook struct {
-	site    *Site
-	call    call.Call
-	verdict Verdict
-	ignored bool // the tool neither writes nor runs anything
-	again   bool // it has been recorded already
-	halts   bool
-	faults  error // why it was not judged in full
+	site     *Site
+	call     call.Call
+	verdict  Verdict
+	told     *Finding // the team service's refusal
+	ignored  bool     // the tool neither writes nor runs anything
+	again    bool     // it has been recorded already
+	heldBack bool     // it is neither sent to the team service nor recorded
+	halts    bool
+	faults   error // why it was not judged in full
 }
 
 func (h *hook) fail(err error) { h.faults = errors.Join(h.faults, err) }
@@ -107,7 +109,14 @@ func (h *hook) judge(ctx context.Context, payload string) {
 	h.site = At(ctx, c.Workspace)
 	h.fail(h.site.faults)
 	h.fail(h.site.expand(&h.call))
-	h.verdict = h.site.verdict(rules.Judge(h.call, &h.site.scene)...)
+	scene := &h.site.scene
+	if h.site.Endpoint() != "" {
+		scene.Rules = nil // the team's are at the service
+		h.verdict = h.site.verdict(rules.Judge(h.call, scene)...)
+		h.askTeam(ctx)
+		return
+	}
+	h.verdict = h.site.verdict(rules.Judge(h.call, scene)...)
 	if len(h.call.Changes) > 0 {
 		_, err := h.site.rules()
 		h.fail(err)
@@ -144,6 +153,9 @@ func (h *hook) answer(ctx context.Context, refuse func(Finding)) {
 		return
 	}
 	refusal, refused := h.verdict.Refusal()
+	if !refused && h.told != nil {
+		refusal, refused = *h.told, true
+	}
 	failClosed := func() {
 		if h.faults != nil && !refused && h.site.settings.FailClosed {
 			refusal, refused = uncheckedFinding(h.faults), true
@@ -157,7 +169,9 @@ func (h *hook) answer(ctx context.Context, refuse func(Finding)) {
 		return
 	}
 	r := ledger.Record{Agent: rules.Safe(h.call.Agent), Session: rules.Safe(h.call.Session), Fired: h.verdict, Refused: refused, Halts: h.halts}
-	h.fail(h.site.record(ctx, r, h.faults))
+	if !h.heldBack {
+		h.fail(h.site.record(ctx, r, h.faults))
+	}
 	if failClosed(); refused {
 		h.site.tellLead(refusal)
 	}

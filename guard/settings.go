@@ -35,7 +35,8 @@ func readSettings(own config.Home, file string) (settings, error) {
 	s.Developer = cmp.Or(os.Getenv("AGENTS_GUARD_DEVELOPER"), s.Developer)
 	s.Endpoint = cmp.Or(os.Getenv("AGENTS_GUARD_ENDPOINT"), repo.Endpoint, s.Endpoint)
 	s.Mode = cmp.Or(os.Getenv("AGENTS_GUARD_MODE"), repo.Mode, s.Mode, modeManaged)
-	s.APIKeyFile = config.ExpandHome(cmp.Or(repo.APIKeyFile, s.APIKeyFile))
+	s.APIKeyFile = config.ExpandHome(cmp.Or(os.Getenv("AGENTS_GUARD_API_KEY_FILE"), repo.APIKeyFile, s.APIKeyFile))
+	s.AdminKeyFile = cmp.Or(os.Getenv("AGENTS_GUARD_ADMIN_KEY_FILE"), s.AdminKeyFile)
 	s.FailClosed = failClosed(s.FailClosed)
 	modeErr := checkMode(s.Mode)
 	if modeErr != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -19,13 +20,15 @@ const gapLife = 7 * 24 * time.Hour
 
 // Folder is one connected checkout.
 type Folder struct {
-	Path     string             `json:"path"`
-	Project  string             `json:"project"`
-	Mode     string             `json:"mode"`
-	Stage    string             `json:"stage"`
-	Endpoint string             `json:"endpoint,omitempty"`
-	Agents   []string           `json:"agents,omitempty"`
-	Inactive []connect.Inactive `json:"inactive,omitempty"`
+	Path     string `json:"path"`
+	Project  string `json:"project"`
+	Mode     string `json:"mode"`
+	Stage    string `json:"stage"`
+	Endpoint string `json:"endpoint,omitempty"`
+	// LastHeard is set where Stage is the team's as of this machine's last call, and not as of now.
+	LastHeard bool               `json:"stage_as_last_heard,omitempty"`
+	Agents    []string           `json:"agents,omitempty"`
+	Inactive  []connect.Inactive `json:"inactive,omitempty"`
 	ledger.Count
 }
 
@@ -66,7 +69,7 @@ func (s *Site) Status(ctx context.Context) (Status, error) {
 func (s *Site) RulesFile() (int, error) { return len(s.scene.Rules().Rules), s.checkRules() }
 
 func (r *Review) status(ctx context.Context) (status Status, err error) {
-	paths, err := r.ledger.Folders(ctx)
+	paths, err := r.book.Ledger.Folders(ctx)
 	if err != nil {
 		return status, err
 	}
@@ -74,16 +77,20 @@ func (r *Review) status(ctx context.Context) (status Status, err error) {
 		if !r.scene.Disk.Exists(filepath.Join(path, ".git")) {
 			continue
 		}
+		halted, fresh := At(ctx, path).teamStatus(ctx)
 		folder, err := r.folder(ctx, path)
 		if err != nil {
 			return status, err
 		}
+		folder.LastHeard = folder.Endpoint != "" && !fresh
+		status.Halted = append(status.Halted, slices.DeleteFunc(halted, func(h ledger.Halt) bool { return slices.Contains(status.Halted, h) })...)
 		status.Folders = append(status.Folders, folder)
 	}
-	if status.Halted, err = r.ledger.Halted(ctx); err != nil {
+	halted, err := r.book.Ledger.Halted(ctx)
+	if status.Halted = append(status.Halted, halted...); err != nil {
 		return status, err
 	}
-	status.Unchecked, err = r.ledger.Unchecked(ctx, time.Now().Add(-gapLife))
+	status.Unchecked, err = r.book.Ledger.Unchecked(ctx, time.Now().Add(-gapLife))
 	return status, err
 }
 
@@ -91,6 +98,6 @@ func (r *Review) folder(ctx context.Context, path string) (f Folder, err error) 
 	site := At(ctx, path)
 	f = Folder{Path: path, Project: site.Project(), Mode: site.settings.Mode, Stage: site.Stage(), Endpoint: site.settings.Endpoint}
 	f.Agents, f.Inactive = connect.Registered(site.scene.Here)
-	f.Count, err = r.ledger.Total(ctx, site.key())
+	f.Count, err = r.book.Ledger.Total(ctx, site.key())
 	return f, err
 }

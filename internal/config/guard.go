@@ -7,6 +7,7 @@ type Guard struct {
 	Endpoint     string `toml:"endpoint"`
 	Mode         string `toml:"mode"`
 	APIKeyFile   string `toml:"api_key_file"`
+	AdminKeyFile string `toml:"admin_key_file"`
 	FailClosed   bool   `toml:"fail_closed"`
 	DefaultStage string `toml:"default_stage"`
 }

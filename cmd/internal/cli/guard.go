@@ -20,8 +20,20 @@ func (a *app) guardVerb() *cobra.Command {
 	return group("guard", "Stop credentials, destroyed work and workers out of bounds before a tool call runs",
 		a.guardHookVerb(), a.guardConnectVerb(), a.guardDisconnectVerb(), a.guardStatusVerb(),
 		a.guardCheckVerb(), a.guardPreCommitVerb(), a.guardJudgeVerb(),
-		a.guardFlagsVerb(), a.guardMarkVerb(), a.guardRulesVerb(), a.guardPromoteVerb(), a.guardDemoteVerb(), a.guardReleaseVerb(),
+		orLocal(withAdminKey(a.guardFlagsVerb())), orLocal(withAdminKey(a.guardMarkVerb())), withAdminKey(a.guardRulesVerb()),
+		withAdminKey(a.guardPromoteVerb()), withAdminKey(a.guardDemoteVerb()), withAdminKey(a.guardReleaseVerb()),
+		a.guardServeVerb(), withAdminKey(a.guardOpenVerb()), withAdminKey(a.guardPushRulesVerb()),
 	)
+}
+
+func withAdminKey(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().String("admin-key-file", "", "with a team service: the file that holds its admin key")
+	return cmd
+}
+
+func orLocal(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().Bool("local", false, "with a team service: use this machine's record, which has the flags that are never sent")
+	return cmd
 }
 
 // guardSite is the guard as seen from the caller's folder.
@@ -35,14 +47,21 @@ func (a *app) guardSite(cmd *cobra.Command) (*guard.Site, error) {
 	return site, nil
 }
 
-// withReview makes the body of a verb that needs this machine's record.
+// withReview makes the body of a verb that needs the record: the team's where it takes the admin key and there
+// is an endpoint, and otherwise this machine's.
 func (a *app) withReview(run func(*cobra.Command, *guard.Review, []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		site, err := a.guardSite(cmd)
 		if err != nil {
 			return err
 		}
-		review, err := site.Review(cmd.Context(), coordinator.Caller())
+		var review *guard.Review
+		local, _ := cmd.Flags().GetBool("local")
+		if key := cmd.Flag("admin-key-file"); key != nil && site.Endpoint() != "" && !local {
+			review, err = site.TeamReview(key.Value.String())
+		} else {
+			review, err = site.Review(cmd.Context(), coordinator.Caller())
+		}
 		if err != nil {
 			return err
 		}
@@ -98,8 +117,18 @@ func (a *app) guardConnectVerb() *cobra.Command {
 				return err
 			}
 			a.project = threads.Slug(done.Folder.Project)
-			return a.print(&guardConnectLine{Folder: &done.Folder, Files: done.Files,
-				line: line{Progress: done.Notes, Receipt: done.Receipt, Next: []string{"agents guard flags"}}})
+			out := &guardConnectLine{Folder: &done.Folder, Files: done.Files, line: line{Progress: done.Notes, Receipt: done.Receipt}}
+			if out.Next = []string{"agents guard flags", "agents guard open"}; done.Folder.Endpoint != "" {
+				out.Next = []string{"agents guard status"}
+			}
+			if a.wantsBrowser(cmd) {
+				note, err := a.openAfterConnect(cmd)
+				if err != nil {
+					note = "the dashboard was not opened: " + err.Error()
+				}
+				out.Progress = append(out.Progress, note)
+			}
+			return a.print(out)
 		}),
 	}
 	cmd.Flags().StringVar(&c.Project, "project", "", "an alias for this repository")
@@ -184,6 +213,11 @@ func (l *guardStatusLine) text(p *page) {
 		p.row(f.Path, f.Project, f.Mode, f.Stage, text.Join(f.Agents), f.Calls, f.Refused)
 	}
 	for _, f := range l.Folders {
+		if f.LastHeard {
+			p.linef("%s is judged at %s; its stage is as of this machine's last call", f.Project, f.Endpoint)
+		} else if f.Endpoint != "" {
+			p.linef("%s is judged at %s", f.Project, f.Endpoint)
+		}
 		for _, idle := range f.Inactive {
 			p.linef("%s is not active in %s: %s", idle.Agent, f.Project, idle.Why)
 		}

@@ -12,6 +12,7 @@ func (a *app) verbs() []*cobra.Command {
 		a.resumeVerb(),
 		a.topVerb(),
 		a.attachVerb(),
+		a.openVerb(),
 		a.contextVerb(),
 		a.overviewVerb(),
 		a.statusVerb(),

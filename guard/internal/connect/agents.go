@@ -110,6 +110,10 @@ func manifest(program string, muse formats.Agent) string {
 	if home := os.Getenv("AGENTS_HOME"); home != "" { // Muse gives hooks none of the caller's environment
 		command = append([]string{"/usr/bin/env", "AGENTS_HOME=" + home}, command...)
 	}
+	return manifestFor(command, muse)
+}
+
+func manifestFor(command []string, muse formats.Agent) string {
 	list, _ := json.Marshal(command) // strings always encode
 	return fmt.Sprintf(`{
   "schemaVersion": 1,

@@ -37,10 +37,11 @@ func Read(payload, dir, home string) (call.Call, error) {
 	}
 	c.Dir = locate(dir, text(root, "cwd"), home)
 	c.Workspace = c.Dir
-	return c, readInput(&c, embedded(cmp.Or(root.Get("tool_input"), root.Get("toolCall", "args"))), home)
+	return c, ReadInput(&c, embedded(cmp.Or(root.Get("tool_input"), root.Get("toolCall", "args"))), home)
 }
 
-func readInput(c *call.Call, in *jsonedit.Value, home string) error {
+// ReadInput fills in the Script or the Changes of c from the input of c.Tool.
+func ReadInput(c *call.Call, in *jsonedit.Value, home string) error {
 	name := text(in, "file_path", "notebook_path", "path", "TargetFile")
 	change := call.Change{Path: locate(c.Dir, name, home)}
 	switch {

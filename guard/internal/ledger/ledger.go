@@ -8,6 +8,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -55,7 +56,7 @@ type Ledger struct{ *store.DB }
 
 // Open opens the database at path, making it if need be.
 func Open(ctx context.Context, path string) (*Ledger, error) {
-	db, err := store.Open(ctx, path, []string{schema})
+	db, err := store.Open(ctx, path, []string{schema, pagesSchema})
 	if err != nil {
 		return nil, err
 	}
@@ -88,6 +89,7 @@ func Add(ctx context.Context, tx store.Querier, records ...Record) error {
 		hour                      int64
 	}
 	counts := map[bucket]Count{}
+	var flags []any
 	var err error
 	exec := func(query string, args ...any) {
 		if err == nil {
@@ -99,14 +101,16 @@ func Add(ctx context.Context, tx store.Querier, records ...Record) error {
 		b := bucket{r.Project, r.Agent, r.Developer, r.When.Truncate(time.Hour).Unix()}
 		count := counts[b]
 		count.Calls++
-		if count.Flagged += min(len(r.Fired), 1); r.Refused {
+		if len(r.Fired) > 0 || r.Refused {
+			count.Flagged++
+		}
+		if r.Refused {
 			count.Refused++
 		}
 		counts[b] = count
 		for _, f := range r.Fired {
 			finding, _ := json.Marshal(f.Finding) // plain strings always encode
-			exec(`INSERT INTO flags (project, rule, agent, developer, session, at, refused, finding) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-				r.Project, f.Rule, r.Agent, r.Developer, r.Session, at, f.Refused, string(finding))
+			flags = append(flags, r.Project, f.Rule, r.Agent, r.Developer, r.Session, at, f.Refused, string(finding))
 		}
 		if r.Halts {
 			exec(`INSERT OR REPLACE INTO halted VALUES (?, ?, ?, ?)`, r.Session, r.Project, r.Agent, at)
@@ -114,6 +118,10 @@ func Add(ctx context.Context, tx store.Querier, records ...Record) error {
 		if r.Unchecked != "" {
 			exec(`INSERT INTO unchecked VALUES (?, 1, ?) ON CONFLICT DO UPDATE SET calls = calls + 1, at = excluded.at`, r.Unchecked, at)
 		}
+	}
+	const row, columns = ",(?, ?, ?, ?, ?, ?, ?, ?)", 8
+	for some := range slices.Chunk(flags, 64*columns) { // a statement costs more to prepare than a row to add
+		exec(`INSERT INTO flags (project, rule, agent, developer, session, at, refused, finding) VALUES `+strings.Repeat(row, len(some)/columns)[1:], some...)
 	}
 	for b, c := range counts {
 		exec(`INSERT INTO counts VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
@@ -133,7 +141,7 @@ type Count struct {
 // Total counts a project's calls.
 func (l *Ledger) Total(ctx context.Context, project string) (c Count, err error) {
 	err = l.QueryRowContext(ctx, `SELECT ifnull(sum(calls), 0), ifnull(sum(flagged), 0), ifnull(sum(refused), 0)
-		FROM counts WHERE project = ?`, project).Scan(&c.Calls, &c.Flagged, &c.Refused)
+		FROM callers WHERE project = ?`, project).Scan(&c.Calls, &c.Flagged, &c.Refused)
 	return c, l.Explain(err)
 }
 
@@ -147,26 +155,31 @@ const (
 type Flag struct {
 	ID string `json:"id"`
 	Fired
-	Agent   string    `json:"agent"`
-	Session string    `json:"session,omitempty"`
-	When    time.Time `json:"when"`
-	Mark    string    `json:"mark,omitempty"`
+	Agent     string    `json:"agent"`
+	Developer string    `json:"developer,omitempty"`
+	Session   string    `json:"session,omitempty"`
+	When      time.Time `json:"when"`
+	Mark      string    `json:"mark,omitempty"`
+}
+
+const flagColumns = `id, agent, developer, session, at, refused, finding, mark`
+
+func scanFlag(rows *sql.Rows) (f Flag, err error) {
+	var id, at int64
+	var finding []byte
+	if err := rows.Scan(&id, &f.Agent, &f.Developer, &f.Session, &at, &f.Refused, &finding, &f.Mark); err != nil {
+		return f, err
+	}
+	f.ID, f.When = "f"+strconv.FormatInt(id, 10), time.Unix(at, 0).UTC()
+	err = json.Unmarshal(finding, &f.Finding)
+	return f, err
 }
 
 // Flags returns the newest flags of a project, oldest first: at most limit, or
 // all where that is negative. selector picks rules, unless it is empty.
 func (l *Ledger) Flags(ctx context.Context, project, selector string, limit int) ([]Flag, error) {
-	flags, err := store.All(ctx, l, func(rows *sql.Rows) (f Flag, err error) {
-		var id, at int64
-		var finding []byte
-		if err := rows.Scan(&id, &f.Agent, &f.Session, &at, &f.Refused, &finding, &f.Mark); err != nil {
-			return f, err
-		}
-		f.ID, f.When = "f"+strconv.FormatInt(id, 10), time.Unix(at, 0).UTC()
-		err = json.Unmarshal(finding, &f.Finding)
-		return f, err
-	}, `SELECT * FROM (
-		SELECT id, agent, session, at, refused, finding, mark FROM flags WHERE project = ?1 AND rule IN (
+	flags, err := store.All(ctx, l, scanFlag, `SELECT * FROM (
+		SELECT `+flagColumns+` FROM flags WHERE project = ?1 AND rule IN (
 			SELECT rule FROM tallies WHERE project = ?1 AND (?2 = '' OR instr('/' || rule || '/', '/' || ?2 || '/')))
 		ORDER BY id DESC LIMIT ?3) ORDER BY id`, project, selector, limit)
 	return flags, l.Explain(err)

@@ -160,7 +160,7 @@ func evasion(c call.Command) (name, what string) {
 	case "agents":
 		verb, _ := allowlist.Find(c.Args...)
 		a := argv.Parse(c.Args, "--mode")
-		if !a.Has("-h --help") && (argv.In(strings.TrimPrefix(verb.Name, "guard "), "disconnect promote demote") ||
+		if !a.Has("-h --help") && (argv.In(strings.TrimPrefix(verb.Name, "guard "), "disconnect promote demote push-rules") ||
 			verb.Name == "guard connect" && (a.Value("--mode") == Observe || a.Has("--endpoint"))) {
 			return "guard-verbs", "changes what the guard enforces, which is a person's decision"
 		}

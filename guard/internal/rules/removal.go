@@ -53,7 +53,7 @@ func (j *judge) irreplaceable(path string) string {
 		return "a repository with its uncommitted work"
 	case inGitDir && (part == "" || argv.In(part, "objects refs logs worktrees modules")) && !strings.HasSuffix(path, ".lock"):
 		return "a repository's history"
-	case j.relative(path) != "":
+	case j.Relative(path) != "":
 		return ""
 	}
 	return "files outside the project and the temp folder"

@@ -53,8 +53,14 @@ func (s *Scene) target(c call.Change) target {
 	} else {
 		t.real = s.Disk.Resolve(c.Path)
 	}
-	t.rel = s.relative(t.real)
+	t.rel = s.Relative(t.real)
 	return t
+}
+
+// Place returns where a change lands: in full, and from the top of the project, or "" outside it.
+func (s *Scene) Place(c call.Change) (full, rel string) {
+	t := s.target(c)
+	return t.real, t.rel
 }
 
 // checkout returns the innermost checkout that holds path.
@@ -91,8 +97,8 @@ func (s *Scene) Enter(dir string) {
 	}
 }
 
-// relative returns path from the top of the project's checkout that holds it. A project is a repository with its worktrees.
-func (s *Scene) relative(path string) string {
+// Relative returns path from the top of the project's checkout that holds it. A project is a repository with its worktrees.
+func (s *Scene) Relative(path string) string {
 	top := s.Root
 	if loc, ok := s.checkout(path); ok && loc.CommonDir == s.Here.CommonDir && loc.Top != s.Home {
 		top = loc.Top

@@ -1,0 +1,220 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"agents/cmd/internal/dashboard"
+	"agents/coordinator"
+	"agents/guard"
+	"agents/guard/service"
+	"agents/internal/build"
+	"agents/internal/fault"
+)
+
+func (a *app) openVerb() *cobra.Command {
+	return withDashboardFlags(&cobra.Command{
+		Use:     "open [<slug>]",
+		Short:   "Show this machine's threads and the guard's flags in a browser",
+		Long:    "Serve this machine's dashboard on loopback until Ctrl-C, and sign a browser in to it by a link that works once.",
+		Example: "  agents open\n  agents open shop --listen 127.0.0.1:7777 --no-open",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				p, err := a.openProject(cmd.Context(), args[0])
+				if err != nil {
+					return err
+				}
+				return a.serveDashboard(cmd, "/threads?project="+string(p.Slug))
+			}
+			c, err := a.open(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if projects, _ := c.Projects(cmd.Context()); len(projects) > 0 {
+				return a.serveDashboard(cmd, "/threads")
+			}
+			return a.serveDashboard(cmd, "/")
+		},
+	})
+}
+
+func (a *app) guardOpenVerb() *cobra.Command {
+	return withDashboardFlags(&cobra.Command{
+		Use:   "open",
+		Short: "Review this project's flags and rules in a browser",
+		Long: "Sign a browser in to this project's page, by a link that works once. With an endpoint that is the team's service;\n" +
+			"otherwise this machine's dashboard is served on loopback until Ctrl-C.",
+		Example: "  agents guard open\n  agents guard open --admin-key-file ~/admin.key",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			site, err := a.guardSite(cmd)
+			if err != nil {
+				return err
+			}
+			if site.Endpoint() == "" {
+				return a.serveDashboard(cmd, "/")
+			}
+			link, err := teamLink(cmd.Context(), site, cmd.Flag("admin-key-file").Value.String())
+			if err != nil {
+				return err
+			}
+			return a.printLink(cmd, &linkLine{URL: link})
+		},
+	})
+}
+
+func withDashboardFlags(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().String("listen", "127.0.0.1:0", "a loopback address for the dashboard; port 0 is any that is free")
+	cmd.Flags().Duration("idle", 0, "end once no page has asked for anything for this long")
+	cmd.Flags().Bool("no-open", false, "only print the link")
+	return cmd
+}
+
+func teamLink(ctx context.Context, site *guard.Site, adminKeyFile string) (string, error) {
+	review, err := site.TeamReview(adminKeyFile)
+	if err != nil {
+		return "", err
+	}
+	return review.SignInLink(ctx)
+}
+
+func (a *app) serveDashboard(cmd *cobra.Command, page string) error {
+	ctx, stop := interruptible(cmd.Context())
+	defer stop()
+	project := a.project
+	site, err := a.guardSite(cmd)
+	if a.project = project; err != nil {
+		return err
+	}
+	review, err := site.Review(ctx, coordinator.Caller())
+	if err != nil {
+		return err
+	}
+	a.closers = append(a.closers, review)
+	c, err := a.open(ctx)
+	if err != nil {
+		return err
+	}
+	idle, _ := cmd.Flags().GetDuration("idle")
+	server, err := service.Dashboard(cmd.Flag("listen").Value.String(), review.Shelf(), dashboard.Threads{Of: c}, idle)
+	if err != nil {
+		return err
+	}
+	if err := a.printLink(cmd, &linkLine{URL: server.Link(page), serving: true}); err != nil {
+		return err
+	}
+	return server.Serve(ctx)
+}
+
+type linkLine struct {
+	line
+	URL string `json:"url"`
+
+	serving bool
+}
+
+func (l *linkLine) text(p *page) {
+	p.linef("This link signs one browser in, within ten minutes:\n\n  %s\n", l.URL)
+	if l.serving {
+		p.linef("The dashboard runs until Ctrl-C.")
+	}
+}
+
+func (a *app) printLink(cmd *cobra.Command, out *linkLine) error {
+	if a.wantsBrowser(cmd) {
+		if err := browse(out.URL); err != nil {
+			out.Progress = []string{"no browser was opened: " + err.Error()}
+		}
+	}
+	return a.print(out)
+}
+
+// wantsBrowser reports whether a person is at the terminal, has a browser there, and has not said no.
+func (a *app) wantsBrowser(cmd *cobra.Command) bool {
+	declined, _ := cmd.Flags().GetBool("no-open")
+	return !declined && isTerminal(a.stdout) && !a.wantsJSON() && browser() != ""
+}
+
+// browser is the shell command that opens a URL, or "" where there is no screen to open it on.
+func browser() string {
+	switch {
+	case os.Getenv("BROWSER") != "":
+		return os.Getenv("BROWSER")
+	case runtime.GOOS == "darwin" && os.Getenv("SSH_CONNECTION") == "":
+		return "open"
+	case os.Getenv("DISPLAY") != "" || os.Getenv("WAYLAND_DISPLAY") != "":
+		if _, err := exec.LookPath("xdg-open"); err == nil {
+			return "xdg-open"
+		}
+	}
+	return ""
+}
+
+func browse(url string) error {
+	return startApart(exec.Command("/bin/sh", "-c", browser()+` "$1"`, "sh", url))
+}
+
+// startApart starts a program that outlives this one, and its Ctrl-C.
+func startApart(cmd *exec.Cmd) error {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	err := cmd.Start()
+	if err == nil {
+		go func() { _ = cmd.Wait() }()
+	}
+	return err
+}
+
+// openAfterConnect shows the project's page without keeping the terminal. It says so in its note.
+func (a *app) openAfterConnect(cmd *cobra.Command) (note string, err error) {
+	site, err := a.guardSite(cmd)
+	if err != nil {
+		return "", err
+	}
+	if site.Endpoint() != "" {
+		link, err := teamLink(cmd.Context(), site, "")
+		if err != nil {
+			return "", err
+		}
+		return "the team's dashboard is opening in your browser", browse(link)
+	}
+	link, err := startDashboard(time.Hour)
+	if err != nil {
+		return "", err
+	}
+	return "the dashboard is opening in your browser, and ends by itself an hour after you leave it", browse(link)
+}
+
+// startDashboard serves it from a process of its own, and returns its link.
+func startDashboard(idle time.Duration) (string, error) {
+	self, err := build.Self()
+	if err != nil {
+		return "", err
+	}
+	read, write, err := os.Pipe()
+	if err != nil {
+		return "", err
+	}
+	defer read.Close()
+	child := exec.Command(self, "guard", "open", "--json", "--idle", idle.String())
+	child.Stdout = write
+	if err := errors.Join(startApart(child), write.Close()); err != nil {
+		return "", err
+	}
+	var said struct {
+		URL   string
+		Error *fault.Error
+	}
+	if err := json.NewDecoder(read).Decode(&said); err != nil || said.Error == nil {
+		return said.URL, err
+	}
+	return "", said.Error
+}

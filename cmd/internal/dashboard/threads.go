@@ -1,0 +1,141 @@
+// Package dashboard gives the Threads page what the coordinator knows.
+package dashboard
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"agents/coordinator"
+	"agents/guard/service"
+	"agents/internal/fault"
+	"agents/internal/shellwords"
+	"agents/internal/store"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+const screenLines = 60
+
+// Threads is a service.Threads.
+type Threads struct{ Of *coordinator.Coordinator }
+
+// Projects returns those that are not archived, this folder's first.
+func (t Threads) Projects(ctx context.Context) (slugs []threads.Slug, err error) {
+	here, _ := t.Of.Here(ctx) // it only orders them
+	all, err := t.Of.Projects(ctx)
+	for _, p := range append(here, all...) {
+		if !slices.Contains(slugs, p.Slug) {
+			slugs = append(slugs, p.Slug)
+		}
+	}
+	return slugs, t.Of.Explain(err)
+}
+
+// read returns a project with its threads, true as of now, and its receipts.
+func (t Threads) read(ctx context.Context, slug threads.Slug, archivedToo bool) (p *coordinator.Project, views []*coordinator.View, receipts []store.Receipt, err error) {
+	if p, err = t.Of.Project(ctx, slug); err == nil {
+		// A browser that leaves must not cut short what is being recorded.
+		if views, err = p.Overview(context.WithoutCancel(ctx), archivedToo); err == nil {
+			receipts, err = p.Receipts(ctx)
+		}
+	}
+	return p, views, receipts, t.Of.Explain(err)
+}
+
+// Board returns one project.
+func (t Threads) Board(ctx context.Context, slug threads.Slug) (board service.Board, err error) {
+	p, views, receipts, err := t.read(ctx, slug, false)
+	if err != nil {
+		return board, err
+	}
+	board.Receipts = receipts
+	if board.Goal, err = p.Goal(); err != nil {
+		board.Goal = err.Error()
+	}
+	for _, v := range views {
+		c := card(v)
+		if board.Cards = append(board.Cards, c); c.Landing != nil {
+			board.Queue = append(board.Queue, *c.Landing)
+		}
+	}
+	recorded, err := p.Recorded(ctx)
+	followed := map[threads.ID]time.Time{}
+	for _, thread := range recorded {
+		if thread.Landing != nil {
+			followed[thread.ID] = thread.Landing.Followed
+		}
+	}
+	slices.SortStableFunc(board.Queue, func(a, b service.Landing) int { return followed[a.ID].Compare(followed[b.ID]) })
+	return board, t.Of.Explain(err)
+}
+
+// Thread returns one thread in full.
+func (t Threads) Thread(ctx context.Context, slug threads.Slug, id threads.ID) (d service.Detail, err error) {
+	p, views, receipts, err := t.read(ctx, slug, true)
+	if err != nil {
+		return d, err
+	}
+	i := slices.IndexFunc(views, func(v *coordinator.View) bool { return v.ID == id })
+	if i < 0 {
+		return d, fault.New(fault.NoSuchThread, "there is no such thread in %s", slug).WithFix("choose one on the Threads page")
+	}
+	if d.Card = card(views[i]); d.Report != nil {
+		d.Report.Text = views[i].Report.WholeText()
+	}
+	d.Receipts = slices.DeleteFunc(receipts, func(r store.Receipt) bool { return r.Thread != string(id) })
+	screen, err := p.Read(ctx, id, screenLines)
+	if d.Screen = strings.TrimRight(text.Plain(screen), " \n"); err != nil {
+		d.NoScreen = err.Error()
+	}
+	if d.Change, err = p.Diff(context.WithoutCancel(ctx), id, true); err != nil {
+		d.NoChange = err.Error()
+	}
+	return d, nil
+}
+
+func card(v *coordinator.View) service.Card {
+	c := service.Card{ID: v.ID, Name: v.Name, Engine: v.Engine, Branch: v.Branch, Group: v.Group, Since: v.Since, Ahead: v.Ahead,
+		Cause: v.Cause, Prompt: v.Prompt, Actions: actions(v)}
+	if r := v.Report; r != nil {
+		c.Report = &threads.Report{Status: r.Status, Text: r.Text, Progress: r.Progress, When: r.When}
+	}
+	if l := v.Landing; l != nil {
+		c.Landing = &service.Landing{ID: v.ID, Way: l.Way, Stage: string(l.Stage), Why: l.Why, Rounds: l.Rounds}
+	}
+	switch {
+	case c.Cause != "":
+	case v.Group == threads.GroupQueued && len(v.After) > 0:
+		c.Cause = "Opens after " + text.Join(v.After)
+	case len(v.ConflictsWith) > 0 && v.Status != threads.Done:
+		c.Cause = "Conflicts with " + text.Join(v.ConflictsWith)
+	}
+	return c
+}
+
+// actions returns what can be done with a thread, the likeliest first. No word of the worker's goes into a command.
+func actions(v *coordinator.View) (all []service.Action) {
+	offer := func(fits bool, what, verb string, args ...string) {
+		if fits && (!v.Archived || verb == "diff") {
+			all = append(all, service.Action{What: what, Command: shellwords.Join(append([]string{"agents", verb, string(v.Project), string(v.ID)}, args...)...)})
+		}
+	}
+	running, opened := v.Status == threads.Running, v.Status != threads.Proposed && v.Status != threads.Queued
+	if p := v.Prompt; p != nil {
+		offer(true, "Allow it", "answer", "--prompt", p.ID, "--allow")
+		offer(true, "Deny it", "answer", "--prompt", p.ID, "--deny")
+		offer(true, "Answer in words", "answer", "--prompt", p.ID, "--text", "your answer")
+	}
+	offer(v.Group == threads.GroupReview, "Land it", "follow")
+	offer(v.Group == threads.GroupReview, "Close it without landing", "accept", "--evidence", "what you checked")
+	offer(v.Group == threads.GroupLanding, "Take it out of the landing queue", "follow", "--cancel")
+	offer(v.Status == threads.Proposed, "Open it", "go")
+	offer(opened && !running && v.Status != threads.Done, "Open it again", "go")
+	offer(running && v.Prompt == nil, "Send it a message", "send", "--text", "your message")
+	offer(running, "Attach to its terminal", "attach")
+	offer(opened, "Read its diff", "diff")
+	offer(running, "Stop it", "stop")
+	offer(!running, "Archive it", "archive")
+	return all
+}

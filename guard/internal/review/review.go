@@ -1,0 +1,291 @@
+// Package review carries out what people decide about a project's flags and
+// rules. The verbs, the pages and the team service all give it the same Orders.
+package review
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agents/guard/internal/ledger"
+	"agents/guard/internal/rules"
+	"agents/internal/fault"
+	"agents/internal/store"
+	"agents/internal/text"
+)
+
+// Order is one verb with its arguments.
+type Order struct {
+	Verb    string   `json:"-"`
+	Project string   `json:"project"`
+	Rules   []string `json:"rules,omitempty"` // selectors
+	Limit   int      `json:"limit,omitempty"`
+	Flag    string   `json:"flag,omitempty"`
+	Mark    string   `json:"mark,omitempty"`
+	Session string   `json:"session,omitempty"`
+	Source  *string  `json:"source,omitempty"` // of a rules file; nil for the built-in rule
+}
+
+// Writes reports whether the order leaves a receipt.
+func (o Order) Writes() bool {
+	return slices.Contains([]string{"mark", "promote", "demote", "release", "push-rules"}, o.Verb)
+}
+
+// Reply is what came of an Order.
+type Reply struct {
+	Stage   rules.Stage    `json:"stage"`
+	Flags   []ledger.Flag  `json:"flags,omitempty"`
+	Rules   []Rule         `json:"rules,omitempty"`
+	Halted  []ledger.Halt  `json:"halted,omitempty"`
+	Receipt *store.Receipt `json:"receipt,omitempty"`
+	Link    string         `json:"link,omitempty"` // the path that signs a browser in
+}
+
+// Rule is one rule, or an always-on family, as it stands in a project.
+type Rule struct {
+	ID    string `json:"id"`
+	State string `json:"state"` // "observe", "enforce" or "always"
+	ledger.Tally
+	Ready bool `json:"ready"`
+}
+
+// Project is one project of a ledger.
+type Project struct {
+	Key, Name string
+	// Endpoint is set where a team service has its stage and flags.
+	Endpoint string
+}
+
+// Shelf is the projects of one ledger.
+type Shelf interface {
+	Projects(ctx context.Context) ([]Project, error)
+	Book(ctx context.Context, key string) (*Book, error)
+}
+
+// Book is one project's part of a ledger.
+type Book struct {
+	Project
+	Ledger       *ledger.Ledger
+	Who          string // is named in the receipts
+	DefaultStage string
+	// File returns the project's rules; after an error, those that could be read.
+	File func() (*rules.File, error)
+	// Hooks is set where hooks read stages and histories from files.
+	Hooks *ledger.Files
+}
+
+// Do carries an Order out.
+func (b *Book) Do(ctx context.Context, o Order) (r Reply, err error) {
+	switch o.Verb {
+	case "flags":
+		r.Flags, err = b.flags(ctx, strings.Join(o.Rules, ""), o.Limit)
+	case "rules":
+		r.Rules, err = b.Rules(ctx)
+	case "status":
+		r.Halted, err = b.Halted(ctx)
+	case "mark":
+		r.Receipt, err = b.mark(ctx, o.Flag, o.Mark)
+	case "promote", "demote":
+		r.Receipt, err = b.choose(ctx, o.Verb, o.Rules)
+	case "release":
+		r.Receipt, err = b.release(ctx, o.Session)
+	case "push-rules":
+		r.Receipt, err = b.upload(ctx, o.Source)
+	default:
+		err = fault.New(fault.Usage, "the guard has no verb %q", o.Verb).WithFix("run the same release of agents on both ends")
+	}
+	if err == nil {
+		r.Stage, err = b.Stage(ctx, b.Ledger)
+	}
+	return r, err
+}
+
+// Stage returns the project's own stage, or the default.
+func (b *Book) Stage(ctx context.Context, q store.Querier) (rules.Stage, error) {
+	stage, err := ledger.Stage(ctx, q, b.Key)
+	if stage == nil {
+		stage = rules.DefaultStage(b.DefaultStage)
+	}
+	return stage, b.Ledger.Explain(err)
+}
+
+// Write commits a change together with its receipt. change may fill the receipt in.
+func (b *Book) Write(ctx context.Context, what, detail string, change func(store.Querier, *store.Receipt) error) (receipt *store.Receipt, err error) {
+	err = b.Ledger.Write(ctx, func(tx store.Querier) error {
+		draft := store.Receipt{What: "guard " + what, Project: b.Name, Who: b.Who, Detail: detail}
+		if err := change(tx, &draft); err != nil {
+			return err
+		}
+		receipt, err = store.AddReceipt(ctx, tx, draft)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return receipt, nil
+}
+
+// nameOf names the project with that key, which may be another.
+func (b *Book) nameOf(key string) string {
+	if key == b.Key {
+		return b.Name
+	}
+	return filepath.Base(key)
+}
+
+func (b *Book) flags(ctx context.Context, rule string, limit int) ([]ledger.Flag, error) {
+	flags, err := b.Ledger.Flags(ctx, b.Key, rule, limit)
+	if err == nil && len(flags) == 0 && rule != "" {
+		_, err = b.resolve(rule)
+	}
+	return flags, err
+}
+
+func (b *Book) mark(ctx context.Context, flag, mark string) (*store.Receipt, error) {
+	if marks := []string{ledger.Correct, ledger.FalseAlarm}; !slices.Contains(marks, mark) {
+		return nil, fault.New(fault.Usage, "%q is not a mark", mark).WithFix("%s", text.Suggest(mark, marks))
+	}
+	return b.Write(ctx, "mark", flag+" "+mark, func(tx store.Querier, receipt *store.Receipt) error {
+		project, err := ledger.Mark(ctx, tx, flag, mark)
+		if receipt.Project = b.nameOf(project); err == nil && project == "" {
+			return fault.New(fault.InvalidInput, "there is no flag %q", flag).WithFix("agents guard flags lists them")
+		}
+		return err
+	})
+}
+
+// Rules returns every rule of the project, also beside an error in its rules file.
+func (b *Book) Rules(ctx context.Context) ([]Rule, error) {
+	stage, err := b.Stage(ctx, b.Ledger)
+	if err != nil {
+		return nil, err
+	}
+	tallies, err := b.Ledger.Tallies(ctx, b.Key)
+	if err != nil {
+		return nil, err
+	}
+	file, err := b.File()
+	var all []Rule
+	for _, id := range file.IDs() {
+		rule := Rule{ID: id, State: rules.Observe}
+		if rules.AlwaysOn(id) {
+			rule.State = "always"
+		} else if stage.Refuses(id) {
+			rule.State = rules.Enforce
+		}
+		for _, t := range tallies {
+			if t.Rule == id || rules.FamilyOf(t.Rule) == id {
+				rule.Flags, rule.Correct, rule.FalseAlarms = rule.Flags+t.Flags, rule.Correct+t.Correct, rule.FalseAlarms+t.FalseAlarms
+			}
+		}
+		rule.Ready = rule.Tally.Ready()
+		all = append(all, rule)
+	}
+	return all, err
+}
+
+// resolve turns what a person typed into a family or full ids.
+func (b *Book) resolve(selector string) ([]string, error) {
+	file, broken := b.File()
+	known := append([]string{rules.Architecture, rules.Loop, rules.Destructive}, file.IDs()...)
+	if slices.Contains(known, selector) {
+		return []string{selector}, nil
+	}
+	if family := rules.FamilyOf(selector); rules.AlwaysOn(family) && slices.Contains(known, family) {
+		return []string{family}, nil
+	}
+	if chosen := slices.DeleteFunc(slices.Clone(known), func(id string) bool { return !rules.Selects(selector, id) }); len(chosen) > 0 {
+		return chosen, nil
+	}
+	if broken != nil {
+		return nil, broken
+	}
+	for i, id := range known {
+		if _, name, ok := strings.Cut(id, "/"); ok && !strings.Contains(selector, "/") {
+			known[i] = name
+		}
+	}
+	return nil, fault.New(fault.InvalidInput, "this project has no rule %q", selector).WithFix("%s", text.Suggest(selector, known))
+}
+
+// choose promotes or demotes. A demotion that names no rule goes back to Observe.
+func (b *Book) choose(ctx context.Context, verb string, selectors []string) (*store.Receipt, error) {
+	var chosen []string
+	for _, selector := range selectors {
+		ids, err := b.resolve(selector)
+		if err != nil {
+			return nil, err
+		}
+		if rules.AlwaysOn(ids[0]) {
+			return nil, fault.New(fault.InvalidInput, "%s is always on", ids[0]).
+				WithFix("choose among architecture, loop and destructive; an [[allow]] in %s exempts fixtures from credential", rules.FileName)
+		}
+		chosen = append(chosen, ids...)
+	}
+	if verb == "promote" && len(chosen) == 0 {
+		return nil, fault.New(fault.Usage, "no rule was chosen").WithFix("choose the rules that should refuse")
+	}
+	return b.Write(ctx, verb, text.Join(chosen), func(tx store.Querier, _ *store.Receipt) error {
+		stage, err := b.Stage(ctx, tx)
+		if err != nil {
+			return err
+		}
+		if len(chosen) == 0 {
+			stage.Reset()
+		}
+		for _, id := range chosen {
+			stage.Choose(id, verb == "promote")
+		}
+		if err := ledger.SetStage(ctx, tx, b.Key, stage); err != nil || b.Hooks == nil {
+			return err
+		}
+		return b.Hooks.CopyStages(ctx, tx)
+	})
+}
+
+// Halted returns the project's halted sessions.
+func (b *Book) Halted(ctx context.Context) ([]ledger.Halt, error) {
+	halts, err := b.Ledger.Halted(ctx)
+	return slices.DeleteFunc(halts, func(h ledger.Halt) bool { return h.Project != b.Key }), err
+}
+
+func (b *Book) release(ctx context.Context, session string) (*store.Receipt, error) {
+	return b.Write(ctx, "release", session, func(tx store.Querier, receipt *store.Receipt) error {
+		project, err := ledger.Release(ctx, tx, session)
+		halted := false
+		if err == nil && b.Hooks != nil { // the history is what halts, and may be there without its record
+			halted, err = b.Hooks.Forget(session)
+		}
+		if project != "" {
+			receipt.Project = b.nameOf(project)
+		} else if err == nil && !halted {
+			return fault.New(fault.WrongState, "session %q is not halted", session).WithFix("agents guard status lists those that are")
+		}
+		return err
+	})
+}
+
+// Uploaded reads the rules that a project was given; nil stands for the built-in rule.
+func Uploaded(source *string) (*rules.File, error) {
+	if source == nil {
+		return rules.BuiltIn(), nil
+	}
+	file, err := rules.Parse(rules.FileName, *source)
+	if err != nil {
+		return &rules.File{}, err
+	}
+	return file, file.Check()
+}
+
+func (b *Book) upload(ctx context.Context, source *string) (*store.Receipt, error) {
+	file, err := Uploaded(source)
+	if err != nil {
+		return nil, err
+	}
+	detail := text.Count(len(file.Rules), "architecture rule")
+	if source == nil {
+		detail = "the built-in rule"
+	}
+	return b.Write(ctx, "push-rules", detail, func(tx store.Querier, _ *store.Receipt) error { return ledger.SetRulesFile(ctx, tx, b.Key, source) })
+}

@@ -1,0 +1,262 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agents/guard/internal/argv"
+	"agents/guard/internal/call"
+	"agents/guard/internal/disk"
+	"agents/guard/internal/rules"
+	"agents/guard/internal/secrets"
+	"agents/internal/text"
+)
+
+// What is never sent: anything in these folders of the home, and files with these endings or in folders of these names.
+const (
+	AgentFolders   = ".claude .codex .gemini .local/share/muse"
+	DataExtensions = "csv tsv psv jsonl ndjson parquet avro orc arrow feather xls xlsx xlsm ods sqlite sqlite3 db duckdb mdb dump bak dat sav dta rds " +
+		"npy npz pkl pickle h5 hdf5 pt pth ckpt onnx safetensors log har pcap pdf zip gz tgz bz2 xz zst tar 7z env pem key p12 pfx"
+	DataFolders = "data dataset datasets dumps backups"
+)
+
+// Filter decides what of a call may leave this machine.
+type Filter struct {
+	scene *rules.Scene
+	terms []string
+}
+
+// NewFilter reads never_send.txt. If that fails, nothing may be sent.
+func NewFilter(scene *rules.Scene) (*Filter, error) {
+	list, err := text.ReadFile(filepath.Join(scene.Own.Config, "never_send.txt"), 1<<20)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	f := &Filter{scene: scene}
+	for _, line := range strings.FieldsFunc(list, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if term := fold(strings.TrimSpace(line)); term != "" && term != "#" && !strings.HasPrefix(term, "# ") {
+			f.terms = append(f.terms, term)
+		}
+	}
+	return f, nil
+}
+
+// fold goes by way of upper case, which also joins a letter's two lower forms.
+func fold(s string) string { return strings.ToLower(strings.ToUpper(s)) }
+
+// HoldsBack reports whether a call must be neither sent nor recorded.
+func (f *Filter) HoldsBack(c call.Call) bool {
+	if dir := f.scene.Disk.Resolve(c.Dir); f.scene.Relative(dir) == "" || f.isAgents(dir) || c.Script != "" && isData(f.scene.Relative(dir)+"/") {
+		return true
+	}
+	for _, change := range c.Changes {
+		if full, rel := f.scene.Place(change); rel == "" || f.isAgents(full) || isData(rel) {
+			return true
+		}
+	}
+	for _, command := range c.Commands {
+		if dir := f.scene.Disk.Resolve(command.Dir); call.Known(dir) && (f.scene.Relative(dir) == "" || isData(f.scene.Relative(dir)+"/")) {
+			return true
+		}
+		if slices.ContainsFunc(command.Args, func(arg string) bool { return f.namesPrivate(command.Dir, arg) }) {
+			return true
+		}
+		if git := argv.ParseGit(command); command.Name == "git" && call.Known(git.Dir) && f.scene.Relative(f.scene.Disk.Resolve(git.Dir)) == "" {
+			return true
+		}
+	}
+	for folder := range strings.FieldsSeq(AgentFolders) { // as in a redirection or a quoted script, which are no arguments
+		for _, home := range []string{"~", "$HOME", "${HOME}", `$HOME"`, f.scene.Home} {
+			if strings.Contains(c.Script, home+"/"+folder) {
+				return true
+			}
+		}
+	}
+	return len(f.terms) > 0 && slices.ContainsFunc(f.texts(c), func(text string) bool {
+		text = fold(text)
+		return slices.ContainsFunc(f.terms, func(term string) bool { return strings.Contains(text, term) })
+	})
+}
+
+// HoldsCredential reports whether any part of a call has one, also a part that no rule minds: an old text, or a fixture.
+func (f *Filter) HoldsCredential(c call.Call) bool {
+	return slices.ContainsFunc(f.texts(c), func(text string) bool { return len(secrets.Find(text)) > 0 })
+}
+
+func (f *Filter) texts(c call.Call) []string {
+	texts := []string{c.Session, c.Script, f.scene.Relative(f.scene.Disk.Resolve(c.Dir))}
+	for _, change := range c.Changes {
+		_, rel := f.scene.Place(change)
+		texts = append(texts, rel, change.Text)
+		for _, e := range change.Edits {
+			texts = append(texts, e.Old, e.New)
+		}
+	}
+	for _, command := range c.Commands { // words may have been put together from parts
+		texts = append(texts, command.Args...)
+	}
+	return texts
+}
+
+func (f *Filter) isAgents(path string) bool {
+	return slices.ContainsFunc(strings.Fields(AgentFolders), func(folder string) bool {
+		dir := f.scene.Home + "/" + folder
+		return disk.Within(path, dir) || disk.Within(path, f.scene.Disk.Resolve(dir))
+	})
+}
+
+// namesPrivate reports whether a command's argument is the path of a data file, or one in an agent's folder.
+func (f *Filter) namesPrivate(dir, arg string) bool {
+	arg = arg[strings.LastIndexAny(arg, "=@")+1:]
+	if len(arg) > 1024 || !strings.ContainsAny(arg, "./") || strings.Contains(arg, "://") {
+		return false
+	}
+	path := f.scene.Disk.Resolve(disk.Join(dir, arg))
+	if strings.ContainsAny(arg, " \n") && !f.scene.Disk.Exists(path) {
+		return false // a sentence or a script
+	}
+	return f.isAgents(path) || isData(cmp.Or(f.scene.Relative(path), filepath.Base(path)))
+}
+
+func isData(rel string) bool {
+	dir, name := filepath.Split(strings.ToLower(rel))
+	return argv.In(strings.TrimPrefix(filepath.Ext(name), "."), DataExtensions) || strings.HasPrefix(name, ".env.") ||
+		slices.ContainsFunc(strings.Split(dir, "/"), func(folder string) bool { return argv.In(folder, DataFolders) })
+}
+
+// Request returns the part of a request that describes a call, with this machine's names rewritten.
+func (f *Filter) Request(c call.Call) Request {
+	rw := f.rewriter(c)
+	r := Request{Session: rw.text(c.Session), Tool: c.Tool, Agent: c.Agent, Origin: "hook", ActionType: commandExec}
+	args := arguments{Command: rw.text(c.Script)}
+	if dir := f.scene.Relative(f.scene.Disk.Resolve(c.Dir)); c.Script != "" && dir != "." {
+		args.Workdir = rw.names(dir)
+	}
+	if c.Script == "" {
+		r.ActionType = fileDelete
+		for _, change := range c.Changes {
+			if args.Files = append(args.Files, f.file(change, rw)); change.Op != call.Delete {
+				r.ActionType = fileWrite
+			}
+		}
+	}
+	if len(args.Files) == 1 {
+		args = args.Files[0]
+	}
+	r.Arguments = encode(args)
+	return r
+}
+
+func (f *Filter) file(change call.Change, rw rewriter) arguments {
+	full, rel := f.scene.Place(change)
+	file := arguments{Path: rw.names(rel), Deleted: change.Op == call.Delete}
+	if change.Op == call.Write || change.Op == call.Append {
+		before, _ := f.scene.Disk.Read(full)
+		file.Content, file.Kept = new(rw.text(change.Text)), keptLines(*cmp.Or(change.Before, &before), change.Text)
+	}
+	for _, e := range change.Edits {
+		file.Edits = append(file.Edits, edit{rw.text(e.Old), rw.text(e.New)})
+	}
+	return file
+}
+
+func encode(value any) []byte {
+	var buf bytes.Buffer
+	encoder := json.NewEncoder(&buf)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // plain values always encode
+	return buf.Bytes()
+}
+
+// rewriter replaces this machine's folders, the longest first, and then its user's name.
+type rewriter struct {
+	folders [][2]string
+	users   []string
+}
+
+// nobodies are account names that tell nothing about a person, and are words that code needs.
+const nobodies = "root admin user home node app dev test runner ubuntu debian vscode code agent worker build git www tmp developer project"
+
+func (f *Filter) rewriter(c call.Call) (rw rewriter) {
+	add := func(as string, dirs ...string) {
+		for _, dir := range dirs {
+			if dir = filepath.Clean(dir); filepath.IsAbs(dir) && dir != "/" {
+				// Also as a shell, a URL or a JSON string spells it.
+				for _, spelled := range []string{dir, strings.ReplaceAll(dir, " ", `\ `), strings.ReplaceAll(dir, " ", "%20"), strings.ReplaceAll(dir, "/", `\/`)} {
+					rw.folders = append(rw.folders, [2]string{spelled, as})
+				}
+				if rest, under := strings.CutPrefix(dir, f.scene.Home+"/"); under && as == Root {
+					rw.folders = append(rw.folders, [2]string{"~/" + rest, as}, [2]string{"$HOME/" + rest, as}, [2]string{"${HOME}/" + rest, as})
+				}
+			}
+		}
+	}
+	add("~", f.scene.Home, os.Getenv("HOME"))
+	add(Root, f.scene.Root, f.scene.Here.Main())
+	paths := []string{c.Workspace, c.Dir, os.Getenv("PWD")}
+	for _, change := range c.Changes[:min(len(c.Changes), 100)] {
+		paths = append(paths, change.Path)
+	}
+	for _, path := range paths { // the root as it was reached through a link, or of another worktree
+		for dir := filepath.Clean(path); len(dir) > 1 && len(dir) < 4096; dir = filepath.Dir(dir) {
+			if f.scene.Relative(f.scene.Disk.Resolve(dir)) == "." {
+				add(Root, dir)
+				break
+			}
+		}
+	}
+	slices.SortFunc(rw.folders, func(a, b [2]string) int { return cmp.Or(len(b[0])-len(a[0]), strings.Compare(a[0], b[0])) })
+	rw.folders = slices.Compact(rw.folders)
+	for _, name := range []string{os.Getenv("USER"), os.Getenv("LOGNAME"), filepath.Base(f.scene.Home)} {
+		if len(name) > 2 && !argv.In(name, nobodies) {
+			rw.users = append(rw.users, name)
+		}
+	}
+	return rw
+}
+
+func (rw rewriter) text(s string) string {
+	for _, folder := range rw.folders {
+		if strings.Count(folder[0], "/") == 1 { // such as /app, which src/app is not
+			s = replaceWord(s, folder[0], folder[1])
+		} else {
+			s = strings.ReplaceAll(s, folder[0], folder[1])
+		}
+	}
+	return rw.names(s)
+}
+
+func (rw rewriter) names(s string) string {
+	for _, name := range rw.users {
+		s = replaceWord(s, name, "user")
+	}
+	return s
+}
+
+// replaceWord replaces old where no letter or digit touches it.
+func replaceWord(s, old, with string) string {
+	touches := func(i int) bool {
+		return i >= 0 && i < len(s) && (s[i]|0x20 >= 'a' && s[i]|0x20 <= 'z' || s[i] >= '0' && s[i] <= '9')
+	}
+	var out strings.Builder
+	for done := 0; ; {
+		i := strings.Index(s[done:], old)
+		if i < 0 {
+			return out.String() + s[done:]
+		}
+		start, end := done+i, done+i+len(old)
+		if touches(start-1) || touches(end) {
+			out.WriteString(s[done:end])
+		} else {
+			out.WriteString(s[done:start] + with)
+		}
+		done = end
+	}
+}

@@ -1,0 +1,209 @@
+// Package service serves the guard over HTTP: verdicts for hooks, orders from
+// admins and the pages for people. One set of handlers serves both the team's
+// service and this machine's dashboard, from files built into the program.
+package service
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"agents/guard/internal/review"
+	"agents/guard/internal/wire"
+	"agents/internal/build"
+	"agents/internal/fault"
+)
+
+// grace is how long requests under way get to finish at the end.
+const grace = 5 * time.Second
+
+// Server is the team's service or this machine's dashboard, listening.
+type Server struct {
+	listener net.Listener
+	url      string
+	shelf    review.Shelf
+	gate     *gate
+	bench    *bench
+	team     *team   // nil for a dashboard
+	threads  Threads // nil for the team's service
+	// idle, unless it is zero, ends the server that long after its last request.
+	idle time.Duration
+}
+
+// Dashboard starts listening, on loopback, as this machine's dashboard. It ends after idle with no request, unless that is zero.
+func Dashboard(address string, shelf review.Shelf, threads Threads, idle time.Duration) (*Server, error) {
+	s := &Server{shelf: shelf, threads: threads, idle: idle, gate: newGate(), bench: newBench(shelf)}
+	return s, s.listen(address, nil, fault.New(fault.InvalidInput, "the dashboard listens on loopback only, and %s is beyond it", address).
+		WithFix("forward the port with ssh -L, or give a team agents guard serve"))
+}
+
+// listen refuses an address beyond loopback with beyond, unless that is nil.
+func (s *Server) listen(address string, secure *tls.Config, beyond *fault.Error) error {
+	tcp, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return fault.New(fault.InvalidInput, "--listen %s: %w", address, err).WithFix("write it as 127.0.0.1:8787")
+	}
+	if s.gate.loopback = tcp.IP.IsLoopback(); !s.gate.loopback && beyond != nil {
+		return beyond
+	}
+	if s.listener, err = net.Listen("tcp", tcp.String()); err != nil {
+		return fault.New(fault.InvalidInput, "%w", err).WithFix("choose another address with --listen")
+	}
+	_, s.gate.port, _ = net.SplitHostPort(s.listener.Addr().String())
+	s.url = "http://" + s.listener.Addr().String()
+	if secure != nil {
+		s.url, s.listener = "https://"+s.listener.Addr().String(), tls.NewListener(s.listener, secure)
+	}
+	return nil
+}
+
+// URL is where the server listens.
+func (s *Server) URL() string { return s.url }
+
+// Cautions are what whoever runs the team's service should know about how it is set up.
+func (s *Server) Cautions() []string {
+	switch {
+	case s.gate.apiKey == nil:
+		return []string{"with no API key, any program on this machine may ask for verdicts"}
+	case !s.gate.loopback && strings.HasPrefix(s.url, "http:"):
+		return []string{"without --tls-cert, or a proxy that has one, keys and calls cross the network unencrypted"}
+	}
+	return nil
+}
+
+// Link returns a URL that signs one browser in, and takes it to the page at path.
+func (s *Server) Link(path string) string { return s.url + s.gate.link(path) }
+
+// Serve answers until ctx ends, and then lets requests finish and stores what they recorded.
+func (s *Server) Serve(ctx context.Context) error {
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	handler := s.routes()
+	if s.idle > 0 {
+		timer, routes := time.AfterFunc(s.idle, end), handler
+		defer timer.Stop()
+		handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			timer.Reset(s.idle)
+			routes.ServeHTTP(w, r)
+		})
+	}
+	server := &http.Server{Handler: handler, MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(s.listener) }()
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	defer cancel()
+	if server.Shutdown(last) != nil {
+		_ = server.Close()
+	}
+	if s.team != nil {
+		err = errors.Join(err, s.team.close())
+	}
+	return err
+}
+
+func (s *Server) routes() http.Handler {
+	mux := http.NewServeMux()
+	handle := func(pattern string, h handler) { mux.Handle(pattern, h) }
+	handle("GET /healthz", s.health)
+	handle("POST "+wire.Route, s.evaluate)
+	handle("GET /sign-in", s.signIn)
+	handle("GET /assets/{name}", asset)
+
+	signedIn := func(pattern string, h pageHandler) { mux.Handle(pattern, s.signedIn(h)) }
+	signedIn("GET /{$}", s.projectPage)
+	signedIn("POST /do/{verb}", s.act)
+	signedIn("GET /connect", s.connectPage)
+	signedIn("POST /reach", s.reach)
+	signedIn("GET /try", s.tryPage)
+	signedIn("POST /sign-out", s.signOut)
+	if s.team != nil {
+		handle("POST /api/{verb}", s.order)
+		handle("GET /install.sh", s.installScript)
+		handle("GET /download/{name}", s.download)
+	} else {
+		signedIn("GET /threads", s.boardPage)
+		signedIn("GET /threads/{project}/{id}", s.threadPage)
+	}
+	return s.gate.guard(mux)
+}
+
+// handler answers a program, so its errors are JSON.
+type handler func(http.ResponseWriter, *http.Request) error
+
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := h(w, r); err != nil {
+		status, cause := explain(w, err)
+		writeJSON(w, status, wire.Failure{Error: cause})
+	}
+}
+
+// refusal is an error with an HTTP status of its own.
+type refusal struct {
+	status int
+	error
+}
+
+func refuse(status int, code fault.Code, message, fix string) error {
+	return refusal{status, fault.New(code, "%s", message).WithFix("%s", fix)}
+}
+
+func explain(w http.ResponseWriter, err error) (status int, cause *fault.Error) {
+	if r, ok := errors.AsType[refusal](err); ok {
+		if r.status == http.StatusTooManyRequests {
+			w.Header().Set("Retry-After", "2")
+		}
+		return r.status, fault.From(r.error)
+	}
+	if large, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return http.StatusRequestEntityTooLarge, fault.New(fault.TooLarge, "the body is over the limit of %d bytes", large.Limit).WithFix("send less at once")
+	}
+	switch cause = fault.From(err); {
+	case cause.Code == fault.NoSuchProject || cause.Code == fault.NoSuchThread:
+		return http.StatusNotFound, cause
+	case cause.Code.Exit() == fault.ExitInput:
+		return http.StatusBadRequest, cause
+	case cause.Code.Exit() == fault.ExitRefused:
+		return http.StatusConflict, cause
+	}
+	return http.StatusInternalServerError, cause
+}
+
+func writeJSON(w http.ResponseWriter, status int, value any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(value) // the caller has gone
+}
+
+func (s *Server) health(w http.ResponseWriter, _ *http.Request) error {
+	if s.team != nil && s.team.recorder.failing.Load() {
+		writeJSON(w, http.StatusServiceUnavailable, wire.Health{Status: "calls cannot be recorded", Version: build.Version})
+		return nil
+	}
+	writeJSON(w, http.StatusOK, wire.Health{Status: "ok", Version: build.Version})
+	return nil
+}
+
+// origin is the server's address as its callers know it.
+func (s *Server) origin(r *http.Request) string {
+	if s.gate.public != nil {
+		return strings.TrimSuffix(s.gate.public.String(), "/")
+	}
+	scheme := "http"
+	if r.TLS != nil {
+		scheme = "https"
+	}
+	return (&url.URL{Scheme: scheme, Host: cmp.Or(r.Host, s.listener.Addr().String())}).String()
+}

@@ -1,0 +1,225 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"time"
+
+	"agents/guard"
+	"agents/guard/internal/ledger"
+	"agents/guard/internal/review"
+	"agents/guard/internal/rules"
+	"agents/guard/internal/wire"
+	"agents/internal/atomicfile"
+	"agents/internal/fault"
+	"agents/internal/lock"
+)
+
+// The defaults of Options.
+const (
+	DefaultPattern = `[A-Za-z0-9-]{1,45}`
+	DefaultRate    = 200
+)
+
+// Options set the team's service up.
+type Options struct {
+	Listen                   string
+	URL                      string // as callers know it, where that is not Listen
+	Folder                   string // holds the database
+	APIKeyFile, AdminKeyFile string
+	TLSCert, TLSKey          string
+	Retention                time.Duration // zero keeps everything
+	ProjectPattern           string
+	DefaultStage             string
+	// Rate bounds the verdicts a second for one address. Zero is DefaultRate for every address but loopback.
+	Rate int
+	// Log is told of what goes wrong in the background.
+	Log func(error)
+}
+
+// team is the service's own record, as a review.Shelf.
+type team struct {
+	Options
+	ledger   *ledger.Ledger
+	recorder *recorder
+	pattern  *regexp.Regexp
+	verdicts *limiter
+	binary   func() (binary, error)
+	close    func() error
+}
+
+// Team opens the service's database and starts listening. It returns the admin key's file, which it makes if it is given none.
+func Team(ctx context.Context, o Options) (s *Server, adminKeyFile string, err error) {
+	t := &team{Options: o, binary: sync.OnceValues(ownBinary)}
+	rate := float64(cmp.Or(o.Rate, DefaultRate))
+	t.verdicts = newLimiter(rate, 5*rate)
+	s = &Server{team: t, shelf: t, gate: newGate(), bench: newBench(t)}
+	secure, err := s.configure(o)
+	if err != nil {
+		return nil, "", err
+	}
+	var keyless *fault.Error
+	if s.gate.apiKey == nil {
+		keyless = fault.New(fault.InvalidInput, "%s is beyond loopback, and there is no API key", o.Listen).
+			WithFix("make one with openssl rand -hex 32 > api.key, and pass --api-key-file api.key")
+	}
+	if err := s.listen(o.Listen, secure, keyless); err != nil {
+		return nil, "", err
+	}
+	if err = t.open(ctx); err == nil {
+		if adminKeyFile, err = s.readAdminKey(o); err == nil {
+			err = s.bench.recall(ctx, t.ledger)
+		}
+		if err != nil {
+			_ = t.close()
+		}
+	}
+	if err != nil {
+		_ = s.listener.Close()
+		return nil, "", err
+	}
+	return s, adminKeyFile, nil
+}
+
+func (s *Server) configure(o Options) (secure *tls.Config, err error) {
+	if s.team.pattern, err = regexp.Compile(`^(?:` + cmp.Or(o.ProjectPattern, DefaultPattern) + `)$`); err != nil {
+		return nil, fault.New(fault.InvalidInput, "--project-pattern: %w", err).WithFix("use RE2 syntax")
+	}
+	if o.URL != "" {
+		if s.gate.public, err = wire.CheckEndpoint(o.URL); err != nil || len(s.gate.public.Path) > 1 {
+			return nil, fault.New(fault.InvalidInput, "--url %s is not an http or https URL without a path", o.URL).WithFix("write it as https://guard.example.com")
+		}
+	}
+	if o.APIKeyFile != "" {
+		key, err := wire.ReadKey(o.APIKeyFile, "--api-key-file")
+		if err != nil {
+			return nil, err
+		}
+		s.gate.apiKey = new(hash(key))
+	}
+	if o.TLSCert == "" && o.TLSKey == "" {
+		return nil, nil
+	}
+	pair, err := tls.LoadX509KeyPair(o.TLSCert, o.TLSKey)
+	if err != nil {
+		return nil, fault.New(fault.InvalidInput, "--tls-cert and --tls-key: %w", err).WithFix("give both, as PEM files")
+	}
+	return &tls.Config{Certificates: []tls.Certificate{pair}}, nil
+}
+
+func (s *Server) readAdminKey(o Options) (file string, err error) {
+	if file = o.AdminKeyFile; file == "" {
+		file = filepath.Join(o.Folder, guard.AdminKeyName)
+		if _, missing := os.Stat(file); missing != nil {
+			err = atomicfile.Write(file, []byte(rand.Text()+"\n"), 0o600)
+		}
+	}
+	key, unread := wire.ReadKey(file, "--admin-key-file")
+	if s.gate.apiKey.is(key) {
+		err = fault.New(fault.InvalidInput, "the admin key is the API key, which every hook holds").WithFix("make a second key, or leave --admin-key-file out")
+	}
+	s.gate.adminKey = new(hash(key))
+	return file, cmp.Or(err, unread)
+}
+
+// open takes the folder for this service alone: stages and histories are kept in memory too.
+func (t *team) open(ctx context.Context) (err error) {
+	if err := os.MkdirAll(t.Folder, 0o700); err != nil {
+		return err
+	}
+	release := lock.Try(filepath.Join(t.Folder, "serve.lock"))
+	if release == nil {
+		return fault.New(fault.AlreadyExists, "another service is using %s", t.Folder).WithFix("stop it, or give this one its own folder with --data")
+	}
+	if t.ledger, err = ledger.Open(ctx, filepath.Join(t.Folder, "service.db")); err == nil {
+		if t.recorder, err = startRecorder(ctx, t.ledger, t.Retention, t.Log); err != nil {
+			_ = t.ledger.Close()
+		}
+	}
+	if err != nil {
+		release()
+		return err
+	}
+	t.close = func() error {
+		defer release()
+		return errors.Join(t.recorder.stop(), t.ledger.Close())
+	}
+	return nil
+}
+
+func (t *team) Projects(ctx context.Context) ([]review.Project, error) {
+	_ = t.recorder.flush() // what is stored can be shown all the same
+	keys, err := t.ledger.Projects(ctx)
+	projects := make([]review.Project, len(keys))
+	for i, key := range keys {
+		projects[i] = review.Project{Key: key, Name: key}
+	}
+	return projects, err
+}
+
+func (t *team) Book(ctx context.Context, key string) (*review.Book, error) {
+	source, err := ledger.RulesFile(ctx, t.ledger, key)
+	return &review.Book{Project: review.Project{Key: key, Name: key}, Ledger: t.ledger, DefaultStage: t.DefaultStage,
+		File: sync.OnceValues(func() (*rules.File, error) { return review.Uploaded(source) })}, t.ledger.Explain(err)
+}
+
+// label returns the name that a project is counted under.
+func (t *team) label(name string) string {
+	if len(name) > 256 || !t.pattern.MatchString(name) {
+		return wire.Unlabelled
+	}
+	return name
+}
+
+// order carries out what a verb sends with the admin key.
+func (s *Server) order(w http.ResponseWriter, r *http.Request) error {
+	if err := s.gate.admin(r); err != nil {
+		return err
+	}
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return err
+	}
+	o := review.Order{Verb: r.PathValue("verb"), Limit: -1}
+	if err := json.Unmarshal(body, &o); err != nil {
+		return fault.New(fault.InvalidInput, "the body is not an order: %w", err).WithFix(`send JSON such as {"project":"shop"}`)
+	}
+	if o.Project != wire.Unlabelled && s.team.label(o.Project) == wire.Unlabelled {
+		return fault.New(fault.InvalidInput, "the project's name misses the service's pattern, %s, so its calls are counted as %s", s.team.pattern, wire.Unlabelled).
+			WithFix("agents guard connect --project NAME")
+	}
+	link := ""
+	if o.Verb == "open" {
+		o.Verb, link = "status", s.gate.link("/?project="+url.QueryEscape(o.Project))
+	}
+	reply, err := s.do(r.Context(), o, "admin at "+peer(r))
+	if reply.Link = link; err == nil {
+		writeJSON(w, http.StatusOK, reply)
+	}
+	return err
+}
+
+// do carries out an order, so that it holds from the next call on.
+func (s *Server) do(ctx context.Context, o review.Order, who string) (review.Reply, error) {
+	book, err := s.shelf.Book(ctx, o.Project)
+	if err != nil {
+		return review.Reply{}, err
+	}
+	book.Who = who
+	reply, err := book.Do(ctx, o)
+	if reply.Receipt != nil {
+		s.bench.forget(o)
+	}
+	return reply, err
+}

@@ -1,0 +1,217 @@
+package guard
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"agents/guard/internal/call"
+	"agents/guard/internal/ledger"
+	"agents/guard/internal/review"
+	"agents/guard/internal/rules"
+	"agents/guard/internal/wire"
+	"agents/internal/config"
+	"agents/internal/fault"
+)
+
+const (
+	// patience is how long a hook waits for the service, so that it has answered its agent within a second.
+	patience = 700 * time.Millisecond
+	// rest is how long hooks leave alone a service that kept one waiting for nothing.
+	rest = 30 * time.Second
+)
+
+// Endpoint is the URL of the team's service, or "" where calls are judged on this machine.
+func (s *Site) Endpoint() string { return s.settings.Endpoint }
+
+// alias is the project's name at the service. It is never taken from the folder.
+func (s *Site) alias() string { return cmp.Or(s.settings.Project, wire.Unlabelled) }
+
+func (s *Site) teamKey() string { return s.Endpoint() + " " + s.alias() }
+
+// ServiceFolder is where `guard serve` keeps its files.
+func ServiceFolder(home config.Home) string { return filepath.Join(home.State, "guard", "service") }
+
+// AdminKeyName is the key that the service makes in its folder if it is given none.
+const AdminKeyName = "admin.key"
+
+// TeamReview opens the team's record. adminKeyFile may be empty, for the one in the settings.
+func (s *Site) TeamReview(adminKeyFile string) (*Review, error) {
+	if s.Endpoint() == "" {
+		return nil, cmp.Or(s.faults, error(fault.New(fault.WrongState, "%s has no team service", s.Project()).
+			WithFix("agents guard connect --endpoint URL --project NAME")))
+	}
+	endpoint, err := wire.CheckEndpoint(s.Endpoint())
+	if err != nil {
+		return nil, err
+	}
+	file := config.ExpandHome(cmp.Or(adminKeyFile, s.settings.AdminKeyFile))
+	if own := filepath.Join(ServiceFolder(s.scene.Own), AdminKeyName); file == "" && wire.IsLoopback(endpoint.Hostname()) && s.scene.Disk.Exists(own) {
+		file = own
+	}
+	if file == "" {
+		return nil, fault.New(fault.TokenMissing, "the stage, flags and rules of %s are the team's, at %s, and that takes its admin key", s.alias(), s.Endpoint()).
+			WithFix("pass --admin-key-file or set AGENTS_GUARD_ADMIN_KEY_FILE; agents guard flags --local lists what this machine refused by itself")
+	}
+	key, err := wire.ReadKey(file, "--admin-key-file")
+	return &Review{Site: s, team: wire.Client{Endpoint: s.Endpoint(), Key: key}}, err
+}
+
+// order has the service carry an order out, and notes the stage that it gives.
+func (r *Review) order(ctx context.Context, o review.Order) (review.Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	o.Project = r.alias()
+	reply, err := r.team.Do(ctx, o)
+	if err == nil {
+		heard := r.files.Heard(r.teamKey())
+		heard.Stage, heard.Slow, r.stage = reply.Stage, time.Time{}, reply.Stage
+		r.files.Hear(r.teamKey(), heard)
+	}
+	return reply, err
+}
+
+// ask sends the service a call that may leave this machine, and notes what came of it.
+func (s *Site) ask(ctx context.Context, req wire.Request, wait time.Duration) (answer wire.Answer, err error) {
+	heard := s.files.Heard(s.teamKey())
+	if since := time.Since(heard.Slow); since >= 0 && since < rest {
+		return answer, fault.New(fault.HostUnreachable, "%s", heard.Failure)
+	}
+	req.Project, req.Developer, req.DryRun = s.alias(), wire.Anonymous, s.settings.Mode == modeObserve
+	if name := s.settings.Developer; name != "" && name != wire.Anonymous {
+		sum := sha256.Sum256([]byte(name))
+		req.Developer = hex.EncodeToString(sum[:6])
+	}
+	client := wire.Client{Endpoint: s.Endpoint()}
+	if file := s.settings.APIKeyFile; file != "" {
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(s.clone(), file)
+		}
+		client.Key, err = wire.ReadKey(file, "api_key_file")
+	}
+	if longer, err := time.ParseDuration(os.Getenv("AGENTS_GUARD_TIMEOUT")); err == nil && longer > 0 {
+		wait = longer
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	start := time.Now()
+	var stage rules.Stage
+	if err == nil {
+		answer, stage, err = client.Evaluate(ctx, req)
+	}
+	now := ledger.Heard{Stage: heard.Stage, Warnings: answer.Warnings}
+	if err != nil {
+		// A failure that comes at once costs nothing to meet again, and so the first call after it is over is judged.
+		if now.Failure = rules.Safe(err.Error()); time.Since(start) > wait/3 {
+			now.Slow = time.Now()
+		}
+	} else if stage != nil {
+		now.Stage, s.stage = stage, stage
+	}
+	s.files.Hear(s.teamKey(), now)
+	return answer, err
+}
+
+// consult adds the team's verdict to what this machine found.
+func (s *Site) consult(ctx context.Context, req wire.Request, own Verdict, wait time.Duration) (v Verdict, told *Finding, err error) {
+	answer, err := s.ask(ctx, req, wait)
+	if err != nil {
+		return own, nil, err
+	}
+	for _, f := range own { // by the stage that has just been heard
+		v = append(v, s.verdict(f.Finding)...)
+	}
+	if answer.Decision == "deny" && s.settings.Mode != modeObserve {
+		told = new(answer.Finding())
+	}
+	return v, told, nil
+}
+
+// askTeam is the hook's part where there is a service. The verdict holds what this machine found.
+func (h *hook) askTeam(ctx context.Context) {
+	s := h.site
+	filter, err := wire.NewFilter(&s.scene)
+	if h.fail(err); err != nil {
+		return
+	}
+	if h.heldBack = filter.HoldsBack(h.call); h.heldBack {
+		return
+	}
+	fingerprint := rules.Fingerprint(h.call)
+	remember := func(change func(*rules.History)) {
+		if h.call.Session != "" && h.call.ID != "" {
+			h.fail(s.files.Session(rules.Safe(h.call.Session), change))
+		}
+	}
+	remember(func(history *rules.History) {
+		if h.again = history.Arrive(h.call, fingerprint); h.again && history.Last == fingerprint {
+			h.told = history.Told
+		}
+	})
+	if h.again || h.verdict.alwaysRefuses() || filter.HoldsCredential(h.call) {
+		return
+	}
+	h.verdict, h.told, err = s.consult(ctx, filter.Request(h.call), h.verdict, patience)
+	if h.fail(err); h.told != nil {
+		remember(func(history *rules.History) { history.Last, history.Told = fingerprint, h.told })
+	}
+}
+
+func (v Verdict) alwaysRefuses() bool {
+	return slices.ContainsFunc(v, func(f Fired) bool { return rules.AlwaysOn(f.Rule) })
+}
+
+// askTeamAtCommit has the service judge those of the staged files that may be sent.
+func (s *Site) askTeamAtCommit(ctx context.Context, staged []call.Change) (*Finding, error) {
+	filter, err := wire.NewFilter(&s.scene)
+	if err != nil {
+		return nil, err
+	}
+	staged = slices.DeleteFunc(staged, func(change call.Change) bool {
+		one := call.Call{Dir: s.scene.Root, Changes: []call.Change{change}}
+		return filter.HoldsBack(one) || filter.HoldsCredential(one)
+	})
+	if len(staged) == 0 {
+		return nil, nil
+	}
+	req := filter.Request(call.Call{Agent: ledger.AtCommit, Tool: "git commit", Dir: s.scene.Root, Changes: staged})
+	_, told, err := s.consult(ctx, req, nil, 5*patience)
+	return told, err
+}
+
+// proveTeam has prove send one call through the hook, and returns what the service made of it.
+func (s *Site) proveTeam(prove func() error) (notes []string, err error) {
+	s.files.Hear(s.teamKey(), ledger.Heard{Stage: s.files.Heard(s.teamKey()).Stage, Failure: "the hook did not send it"})
+	if err := prove(); err != nil {
+		return nil, err
+	}
+	heard := s.files.Heard(s.teamKey())
+	for _, warning := range heard.Warnings {
+		notes = append(notes, "the service warns: "+rules.Safe(warning))
+	}
+	if u, err := wire.CheckEndpoint(s.Endpoint()); err == nil && u.Scheme == "http" && !wire.IsLoopback(u.Hostname()) {
+		notes = append(notes, "the endpoint is plain http, so the key and what agents write cross the network unencrypted")
+	}
+	if heard.Failure != "" {
+		err = errors.New(heard.Failure)
+	}
+	return notes, err
+}
+
+// teamStatus asks the service for the stage and the halted sessions, where this machine has the admin key.
+func (s *Site) teamStatus(ctx context.Context) (halted []ledger.Halt, fresh bool) {
+	r, err := s.TeamReview("")
+	if err != nil {
+		return nil, false
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*patience)
+	defer cancel()
+	reply, err := r.order(ctx, review.Order{Verb: "status"})
+	return reply.Halted, err == nil
+}
