@@ -24,8 +24,10 @@ func BenchmarkStateHook(b *testing.B) {
 	}
 	var hook, version time.Duration
 	for b.Loop() {
-		hook += timed("_hook", "claude")
-		version += timed("version")
+		for range 200 {
+			hook += timed("_hook", "claude")
+			version += timed("version")
+		}
 	}
 	b.ReportMetric(float64(hook)/float64(version), "hook/version")
 }

@@ -164,8 +164,9 @@ func geminiRequest(p payload) *Request {
 }
 
 var (
-	geminiBusy  = pattern(`\(esc to cancel, \d`)
-	geminiOther = pattern(`(?m)^(● )?(\d)\. +Enter a custom value$`)
+	geminiBusy        = pattern(`\(esc to cancel, \d`)
+	geminiPlaceholder = pattern(`^[* ]*(Type your message or (@path/to/file|.*space to talk.*)|Press '(Esc|i)' for (NORMAL|INSERT) mode\.)$`)
+	geminiOther       = pattern(`(?m)^(● )?(\d)\. +Enter a custom value$`)
 )
 
 func lookAtGemini(s Screen) Sight {
@@ -173,7 +174,7 @@ func lookAtGemini(s Screen) Sight {
 	if !ok {
 		return geminiDialog(s)
 	}
-	if strings.TrimLeft(draft, "* ") == "Type your message or @path/to/file" { // grey, not dim
+	if geminiPlaceholder().MatchString(draft) { // grey, not dim
 		draft = ""
 	}
 	sight := Sight{Box: true, Draft: draft, Busy: geminiBusy().MatchString(strings.Join(lastRows(s.rows[:top], 5), "\n"))}

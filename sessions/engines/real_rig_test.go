@@ -44,6 +44,16 @@ func (s *shop) commit(name, content string) {
 	testrig.Git(s.T, s.Clone, "commit", "-q", "-m", "Add "+name)
 }
 
+// amend edits a settings file in the user's home.
+func (s *shop) amend(name, old, replacement string) {
+	path := filepath.Join(s.World.Home, name)
+	content, err := os.ReadFile(path)
+	if testrig.Must(s.T, err); !strings.Contains(string(content), old) {
+		s.T.Fatalf("%s has no %s", name, old)
+	}
+	testrig.Write(s.T, path, strings.Replace(string(content), old, replacement, 1))
+}
+
 // reply holds the fields of an output line that these tests read.
 type reply struct {
 	Thread   coordinator.View

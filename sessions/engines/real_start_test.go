@@ -14,7 +14,7 @@ import (
 	"agents/threads"
 )
 
-// TestATrustDialogIsLeftToAPerson also gives each engine settings of the project's own, and an expired login.
+// TestATrustDialogIsLeftToAPerson also gives each engine settings of the project's own, vim mode, and an expired login.
 func TestATrustDialogIsLeftToAPerson(t *testing.T) {
 	t.Parallel()
 	for _, engine := range realEngines {
@@ -25,7 +25,9 @@ func TestATrustDialogIsLeftToAPerson(t *testing.T) {
 			const theirs = "{\"ui\": {\"hideTips\": true}}\n"
 			s.commit(".gemini/settings.json", theirs)
 			s.World.Env = append(s.World.Env, "CLAUDE_CODE_MAX_RETRIES=0")
-			testrig.Write(t, filepath.Join(s.World.Home, ".claude", "settings.json"), `{"disableAllHooks": true}`)
+			testrig.Write(t, filepath.Join(s.World.Home, ".claude", "settings.json"), `{"disableAllHooks": true, "editorMode": "vim"}`)
+			s.amend(".gemini/settings.json", `"general":{`, `"general":{"vimMode":true,`)
+			s.amend(".codex/config.toml", "[features]", "[tui]\nvim_mode_default = true\n[features]")
 			first := s.Model.On("Wait for trust", rig.Fail(401, "Your token has expired"))
 			w := s.open(threads.Spec{ID: "api", Engine: engine, Brief: "Wait for trust."})
 
@@ -43,7 +45,15 @@ func TestATrustDialogIsLeftToAPerson(t *testing.T) {
 			w.keys("Enter")
 
 			w.until("the cause to show", func() bool { return strings.HasPrefix(w.view().Cause, "login: ") })
-			w.mustSend("You are logged in again.", "confirmed")
+			if engine != "codex" { // which starts in normal mode
+				w.shows(map[string]string{"claude": "INSERT", "gemini": "for NORMAL mode"}[engine])
+				w.keys("Escape")
+			}
+			w.until("normal mode", func() bool {
+				screen := w.screen()
+				return !strings.Contains(screen, "-- INSERT") && !strings.Contains(screen, "for NORMAL mode")
+			})
+			w.mustSend("You are logged in again: dd", "confirmed")
 			if v := w.reaches(threads.GroupIdle); v.Cause != "" {
 				t.Errorf("its cause is still %q", v.Cause)
 			}

@@ -329,8 +329,8 @@ func TestAHundredMessages(t *testing.T) {
 				}
 				at = strings.Index(all, text)
 			}
-			if t.Log(deliveries); deliveries["unconfirmed"] > 0 || len(w.events(inbox.KindStalled)) > 0 {
-				t.Errorf("stalled events: %q", w.events(inbox.KindStalled))
+			if t.Log(deliveries); deliveries["unconfirmed"] > 0 || deliveries["confirmed"] < 40 || len(w.events(inbox.KindStalled)) > 0 {
+				t.Errorf("each message to an idle engine must be confirmed; stalled events: %q", w.events(inbox.KindStalled))
 			}
 		})
 	}

@@ -138,6 +138,7 @@ func (w *Watcher) obstacle(ctx context.Context) Outcome {
 	case byHooks() != Outcome{}:
 		return byHooks()
 	case l.Dialog != nil:
+		w.unsure = true // no hook told of it, and the lead should hear
 		return queued("a dialog is up")
 	case !l.Box:
 		return Outcome{Delivery: Unconfirmed, Why: "its screen cannot be read, so nothing was typed; the message waits until it can"}

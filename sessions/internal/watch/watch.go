@@ -179,6 +179,9 @@ func (w *Watcher) settled() bool {
 // publish posts the activity if it has changed, with the events that are due, and lets waiting hooks go on.
 func (w *Watcher) publish() {
 	now := w.activity()
+	if now.Turn == threads.TurnIdle && (len(w.post.pasted) > 0 || !w.post.held && len(w.waiting()) > 0) {
+		now.Turn = threads.TurnWorking // its next prompt is on the way in
+	}
 	var news threads.News
 	if was := w.published; was == nil || was.Turn != now.Turn || was.Cause != w.redactor.Replace(now.Cause) || promptID(*was) != promptID(now) {
 		now.Since, now.Cause = store.Now(), w.redactor.Replace(now.Cause)
