@@ -146,12 +146,13 @@ func (p *Project) suggest(ts []*View) (next []string) {
 		{threads.GroupExited, "agents read SLUG ID"},
 		{threads.GroupOrphaned, "agents resume SLUG --reopen"},
 		{threads.GroupWorking, "agents wait SLUG"},
+		{threads.GroupLanding, "agents wait SLUG"},
 	} {
 		if i := slices.IndexFunc(ts, func(t *View) bool { return t.Group == step.group }); i >= 0 && !p.record.Archived {
 			next = append(next, strings.NewReplacer("SLUG", string(p.Slug), "ID", string(ts[i].ID)).Replace(step.command))
 		}
 	}
-	return next
+	return slices.Compact(next)
 }
 
 func jsonSize(value any) int {

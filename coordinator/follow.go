@@ -170,7 +170,10 @@ func (f follower) save(ctx context.Context, planned []*threads.Thread) (results 
 			if l.Followed = now.Add(time.Duration(i)); t.Mending() {
 				l.Back, l.Stage, l.Why = t.Landing.Back, t.Landing.Stage, t.Landing.Why
 			}
-			if t.Landing = l; f.PR != "" {
+			if t.Landing != nil {
+				l.Passed = t.Landing.Passed
+			}
+			if t.Landing, t.Landed = l, nil; f.PR != "" {
 				t.PR = plan.PR
 			}
 			result := Result{Next: []string{"agents wait " + string(f.Slug)}}

@@ -34,9 +34,13 @@ func (v *View) addLanding(t *threads.Thread) {
 	}
 }
 
-// landedCommit is empty again once a thread that is still open has committed more.
+// landedCommit is empty again once a thread has committed more since someone merged it.
 func landedCommit(t *threads.Thread) string {
-	if t.Landed == nil || t.Status != threads.Done && t.Landed.Head != t.Standing.Head {
+	head := t.Standing.Head
+	if t.Accepted != nil {
+		head = t.Accepted.Head
+	}
+	if t.Landed == nil || t.Landed.Head != head {
 		return ""
 	}
 	return t.Landed.Commit

@@ -30,7 +30,11 @@ const footprintsFile = "footprints.json"
 // Foresee predicts conflicts, and finds changes outside what a thread owns, for the heads that the last reconcile
 // saw. While none has moved it reads the record and nothing else.
 func (p *Project) Foresee(ctx context.Context) error {
-	if ts, err := records.Current(ctx, p.db, p.Slug); err != nil || !slices.ContainsFunc(ts, forecast.Stale) {
+	ts, err := records.Current(ctx, p.db, p.Slug)
+	if err == nil {
+		err = p.noticeMerged(ctx, ts)
+	}
+	if err != nil || !slices.ContainsFunc(ts, forecast.Stale) {
 		return err
 	}
 	release, err := lock.Take(ctx, p.file("forecast.lock"))
@@ -38,7 +42,7 @@ func (p *Project) Foresee(ctx context.Context) error {
 		return err
 	}
 	defer release()
-	ts, err := records.Current(ctx, p.db, p.Slug)
+	ts, err = records.Current(ctx, p.db, p.Slug)
 	if err != nil || !slices.ContainsFunc(ts, forecast.Stale) {
 		return err
 	}
@@ -121,7 +125,7 @@ func conflictEvents(found []forecast.Conflict) (events []inbox.Event) {
 		}
 		slices.Sort(files)
 		events = append(events, inbox.Event{
-			Kind: inbox.KindConflict, Thread: string(t.ID), From: ourName, Progress: followed,
+			Kind: inbox.KindConflict, Thread: string(t.ID), From: ourName, Progress: t.Following(), // it will go back to its worker Progress: followed,
 			Text: fmt.Sprintf("%s would conflict with %s in %s", t.ID, text.Clip(text.Join(others), 400), quoteFiles(slices.Compact(files))),
 		})
 	}

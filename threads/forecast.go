@@ -11,5 +11,6 @@ type Forecast struct {
 
 // Unmerged reports whether it is open and has commits that its base lacks.
 func (t *Thread) Unmerged() bool {
-	return t.Status != Done && !t.Archived && t.Checkout != nil && !t.Checkout.Removed && t.Standing.Ahead > 0
+	return t.Status != Done && !t.Archived && t.Checkout != nil && !t.Checkout.Removed && t.Standing.Ahead > 0 &&
+		(t.Landed == nil || t.Landed.Head != t.Standing.Head)
 }

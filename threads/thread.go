@@ -43,6 +43,8 @@ type Thread struct {
 	Activity Activity `json:"activity,omitzero"`
 	Standing Standing `json:"standing,omitzero"`
 	Forecast Forecast `json:"forecast,omitzero"`
+	// Sought is the standing at which its work was last looked for in the base.
+	Sought Standing `json:"sought,omitzero"`
 	// Lessons are what the worker asked to have remembered.
 	Lessons []string `json:"lessons,omitempty"`
 }

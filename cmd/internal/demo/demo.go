@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-//go:embed shop plan.yaml
+//go:embed all:shop plan.yaml
 var files embed.FS
 
 const patience = 3 * time.Minute
@@ -59,10 +59,22 @@ func (s *stage) play(ctx context.Context) error {
 	if err := s.show(ctx, "go", "shop", "tax", "discount", "total"); err != nil {
 		return err
 	}
-	if err := s.lead(ctx); err != nil {
+	s.say("One verb lands them all: each is merged, tested and landed when it reports done. The first two will conflict.")
+	if err := s.show(ctx, "follow", "shop", "tax", "discount", "total"); err != nil {
 		return err
 	}
-	s.say("All three are accepted. Archiving removes the worktrees, and keeps every branch that has not landed.")
+	if err := s.watch(ctx); err != nil {
+		return err
+	}
+	s.say("The conflict went back to its worker, not to the lead. This is that worker's pane.")
+	second := "discount"
+	if merges, _ := s.git(ctx, "rev-list", "--merges", "agents/shop/tax"); merges != "" { // on a busy machine
+		second = "tax"
+	}
+	if err := s.show(ctx, "read", "shop", second); err != nil {
+		return err
+	}
+	s.say("All three have landed. Archiving removes the worktrees and the landed branches.")
 	if err := s.show(ctx, "archive", "shop"); err != nil {
 		return err
 	}
@@ -74,32 +86,24 @@ func (s *stage) play(ctx context.Context) error {
 	return err
 }
 
-// lead does what a lead would: it watches the board, and checks and accepts each thread that is ready.
-func (s *stage) lead(ctx context.Context) error {
+// watch is all that is left for the lead.
+func (s *stage) watch(ctx context.Context) error {
 	for {
 		board, err := s.board(ctx)
 		if err != nil {
 			return err
 		}
-		done := 0
+		landed := 0
 		for _, t := range board {
-			switch t.Group {
-			case "done":
-				done++
-			case "ready-for-review":
-				if err := s.show(ctx, "diff", "shop", t.ID, "--stat"); err != nil {
-					return err
-				}
-				if err := s.show(ctx, "accept", "shop", t.ID, "--verify", "--evidence", "Read the diff"); err != nil {
-					return err
-				}
-			case "queued", "working":
-			default:
+			switch {
+			case t.Landed != "":
+				landed++
+			case t.Group != "queued" && t.Group != "landing" || t.Status == "exited" || t.Landing.Stage == "held":
 				screen, _ := s.agents(ctx, "read", "shop", t.ID, "--text-output")
-				return fmt.Errorf("the demo's thread %s is %s:\n%s", t.ID, t.Group, screen)
+				return fmt.Errorf("the demo's thread %s is %s, %s: %s\n%s", t.ID, t.Status, t.Group, t.Landing.Why, screen)
 			}
 		}
-		if done == len(board) {
+		if landed == len(board) {
 			return nil
 		}
 		_, _ = s.agents(ctx, "wait", "shop", "--timeout", "300ms") // a timeout only means another look

@@ -2,45 +2,36 @@
 - id: tax
   name: Add sales tax
   brief: Add with_tax, at 20 percent, with a test.
-  owns: [parts/tax.sh, tests/tax.sh]
-  test_command: sh test.sh
+  owns: [parts/tax.sh, tests/tax.sh, CHANGES.md]
   command: |
     set -e
     mkdir -p parts tests
-    agents report --status working --text 'Writing with_tax'
+    agents report --status working --text 'Writing with_tax' > /dev/null
     sleep 1
     echo 'with_tax() { echo $(($1 * 120 / 100)); }' > parts/tax.sh
     echo 'expect "$(with_tax 1000)" 1200' > tests/tax.sh
-    sh test.sh
-    git add -A && git commit -q -m 'Add sales tax'
-    agents report --status done --text 'Added with_tax; the tests pass'
+    sh hand-in.sh 'Add sales tax'
 - id: discount
   name: Add discounts
   brief: Add discounted, which takes a percentage off, with a test.
-  owns: [parts/discount.sh, tests/discount.sh]
-  test_command: sh test.sh
+  owns: [parts/discount.sh, tests/discount.sh, CHANGES.md]
   command: |
     set -e
     mkdir -p parts tests
-    agents report --status working --text 'Writing discounted'
+    agents report --status working --text 'Writing discounted' > /dev/null
     sleep 2
     echo 'discounted() { echo $(($1 * (100 - $2) / 100)); }' > parts/discount.sh
     echo 'expect "$(discounted 1000 10)" 900' > tests/discount.sh
-    sh test.sh
-    git add -A && git commit -q -m 'Add discounts'
-    agents report --status done --text 'Added discounted; the tests pass'
+    sh hand-in.sh 'Add discounts'
 - id: total
   name: Total a basket
   brief: Add total, which takes the discount off and then adds the tax, with a test.
-  owns: [parts/total.sh, tests/total.sh]
-  test_command: sh test.sh
+  owns: [parts/total.sh, tests/total.sh, CHANGES.md]
   after: [tax, discount]
   command: |
     set -e
-    agents report --status working --text 'Joining tax and discount'
+    agents report --status working --text 'Joining tax and discount' > /dev/null
     sleep 1
     echo 'total() { off=$1; shift; with_tax "$(discounted "$(subtotal "$@")" "$off")"; }' > parts/total.sh
     echo 'expect "$(total 10 250 750)" 1080' > tests/total.sh
-    sh test.sh
-    git add -A && git commit -q -m 'Total a basket'
-    agents report --status done --text 'Added total; the tests pass'
+    sh hand-in.sh 'Total a basket'

@@ -89,9 +89,8 @@ func (s *stage) show(ctx context.Context, args ...string) error {
 }
 
 type thread struct {
-	ID     string
-	Group  string
-	Report struct{ Text string }
+	ID, Status, Group, Landed string
+	Landing                   struct{ Stage, Why string }
 }
 
 // board returns the threads, and shows them if they have moved.
