@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"agents/coordinator/internal/records"
+	"agents/guard"
 	"agents/internal/fault"
 	"agents/sessions"
 	"agents/sessions/remote"
@@ -119,6 +120,14 @@ func (p *Project) named(ctx context.Context, ids []threads.ID) (ts []*threads.Th
 		}
 	}
 	return ts
+}
+
+// envFor adds to the caller's environment what a worker on another machine cannot find there: the guard's stage.
+func envFor(ctx context.Context, t *threads.Thread, env []string) []string {
+	if t.Machine == "" {
+		return env
+	}
+	return slices.Concat(env, guard.At(ctx, t.Checkout.Clone).StageEnv())
 }
 
 // checkReachable refuses to begin ending a run on a machine that is known to be down, since the intent would

@@ -66,7 +66,7 @@ func (p *Project) tryOpen(ctx context.Context, d *departure, env []string) (sess
 	if err != nil {
 		return sessions.Opened{}, err
 	}
-	return p.host(t).Open(ctx, sessions.Opening{Thread: t, Brief: brief, Env: env})
+	return p.host(t).Open(ctx, sessions.Opening{Thread: t, Brief: brief, Env: envFor(ctx, t, env)})
 }
 
 // chooseStart sets the commit that a new thread begins from: the base, with its predecessors' work merged in.

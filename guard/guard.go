@@ -80,7 +80,7 @@ func At(ctx context.Context, dir string) *Site {
 	if s.Endpoint() != "" {
 		s.stage = s.files.Heard(s.teamKey()).Stage
 	} else if s.stage, stageErr = s.files.Stage(s.key()); s.stage == nil {
-		s.stage = rules.DefaultStage(s.settings.DefaultStage)
+		s.stage = firstStage(s.settings.DefaultStage)
 	}
 	s.faults = errors.Join(err, settingsErr, stageErr)
 	s.scene.RulesLocked = s.settings.Mode == modeEnforce || s.settings.Mode != modeObserve && s.stage.Name() == rules.Enforce

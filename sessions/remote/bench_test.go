@@ -66,7 +66,7 @@ func BenchmarkMachinesSideBySide(b *testing.B) {
 
 // BenchmarkReach shows how a look grows with threads and with machines, and what it costs when every branch has moved.
 func BenchmarkReach(b *testing.B) {
-	for _, size := range [][2]int{{1, 1}, {1, 50}, {1, 200}, {8, 5}, {16, 5}} {
+	for _, size := range [][2]int{{1, 1}, {1, 25}, {1, 100}, {16, 2}} {
 		b.Run(fmt.Sprintf("%dx%d", size[0], size[1]), func(b *testing.B) {
 			s, _ := fleet(b, size[0], size[1])
 			b.ReportMetric(medians("overview", s)[0], "overview-ms")

@@ -24,14 +24,16 @@ import (
 const (
 	// rulesFile goes with every thread, since the guard reads it from the clone and never from a worker's checkout.
 	rulesFile = ".agents-rules.toml"
-	maxFiles  = 32 << 20
+	// stageVariable goes likewise. It says which of the rules refuse.
+	stageVariable = "AGENTS_GUARD_STAGE"
+	maxFiles      = 32 << 20
 )
 
 // forwarded is the part of an environment that config lets go to this machine.
 func (m *Machine) forwarded(env []string) []string {
 	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
-		return !slices.ContainsFunc(m.Env, func(pattern string) bool {
+		return name != stageVariable && !slices.ContainsFunc(m.Env, func(pattern string) bool {
 			named, _ := path.Match(pattern, name)
 			return named
 		})

@@ -23,7 +23,7 @@ func TestARealEngineIsGuardedAndAnsweredThere(t *testing.T) {
 	box.Setenv(rig.Env(box.Bin)...)
 	box.Setenv("SHELL=/bin/sh")
 	s.commit(".agents-rules.toml", "[[rule]]\nid = \"no-floats\"\npaths = [\"**\"]\nforbid_pattern = 'float'\nfix = \"Count in cents.\"\n")
-	testrig.Write(t, box.Home+"/.config/agents/config.toml", "[guard]\ndefault_stage = \"enforce\"\n")
+	s.configure("[guard]\ndefault_stage = \"enforce\"")
 	job := rig.Model.On("Build the till",
 		enginerig.Shell("echo float >till.txt"), enginerig.Shell("touch allowed"), enginerig.Say("Done."))
 
@@ -39,7 +39,7 @@ func TestARealEngineIsGuardedAndAnsweredThere(t *testing.T) {
 	}) {
 		t.Fatal(s.do("read", "shop", "api").Screen)
 	}
-	has(t, "what the guard said, by the lead's rules and that machine's settings", job.Results()[0], "Count in cents.")
+	has(t, "what the guard said, by the lead's rules and stage", job.Results()[0], "Count in cents.")
 	equal(t, "what was refused ran", exists(v.Worktree+"/till.txt"), false)
 	equal(t, "what was allowed ran", exists(v.Worktree+"/allowed"), true)
 	has(t, "the receipts", s.Agents("log", "shop").Stdout, "allowed: Bash touch allowed")
