@@ -73,11 +73,12 @@ func (r *reader) listed(name string, args []string, s *scope) {
 			continue
 		}
 		files := a.From(w.skip)
-		if w.into != "" {
+		switch {
+		case w.into != "":
 			files = a.Values(w.into)
-		} else if w.sub != "" {
+		case w.sub != "":
 			files = a.From(1)
-		} else if w.first {
+		case w.first:
 			files = []string{a.Operand(0)}
 		}
 		if len(files) == 0 && w.here {
