@@ -14,7 +14,6 @@ import (
 	"agents/internal/git"
 	"agents/internal/lock"
 	"agents/internal/store"
-	"agents/internal/text"
 	"agents/sessions"
 	"agents/threads"
 	"agents/threads/worktree"
@@ -168,30 +167,17 @@ func (n *lane) Land(ctx context.Context, from, to string, cs []landing.Candidate
 	return errors.Join(errs...)
 }
 
-// Refuse starts a round, or gives the landing up. The worker is told by the next step.
+// Refuse starts a round, or gives the landing up.
 func (n *lane) Refuse(ctx context.Context, c landing.Candidate, r landing.Refusal) error {
-	return n.whileWanted(ctx, []landing.Candidate{c}, func() error {
-		return n.change(ctx, []landing.Candidate{c}, func(tx store.Querier, t *threads.Thread) error {
-			l, again := t.Landing, fmt.Sprintf("Have it mended, then: agents follow %s %s", n.Slug, t.ID)
-			switch {
-			case l.Pin != "":
-				return n.fail(ctx, tx, t, r.Summary()+", and it is pinned, so no mended head could land", again)
-			case l.Rounds == landing.MaxRounds:
-				return n.fail(ctx, tx, t, fmt.Sprintf("after %s with its worker, %s", text.Count(l.Rounds, "round"), r.Summary()), again)
-			}
-			l.Rounds++
-			l.Stage, l.Why, l.Passed = threads.StageSentBack, r.Summary(), nil
-			if l.Back = (&threads.SentBack{Message: r.Message(l.Rounds)}); t.Report != nil {
-				l.Back.Report, t.Report.Superseded = t.Report.File, true
-			}
-			for _, review := range r.Reviews {
-				t.PR.Relayed = append(t.PR.Relayed, review.Key)
-			}
-			if t.Accepted = nil; t.Status == threads.Done {
-				t.Become(threads.Stopped, store.Now())
-			}
-			_, err := n.receipt(ctx, tx, store.Receipt{What: "send back", Thread: string(t.ID), Detail: fmt.Sprintf("round %d: %s", l.Rounds, l.Why)})
-			return err
-		})
-	})
+	cs := []landing.Candidate{c}
+	if err := n.whileWanted(ctx, cs, func() error {
+		return n.change(ctx, cs, func(tx store.Querier, t *threads.Thread) error { return n.sendBack(ctx, tx, t, r) })
+	}); err != nil {
+		return err
+	}
+	// Now, since the rest of the batch may be long in testing. The next step tries again, and shows what fails.
+	if t, err := records.LoadThread(ctx, n.db, n.Slug, c.ID); err == nil && t.Mending() {
+		_ = n.tell(ctx, t)
+	}
+	return nil
 }

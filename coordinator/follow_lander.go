@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -26,7 +27,7 @@ type Lander struct {
 
 	lanes    map[string]*lane
 	findings map[threads.ID]finding
-	forges   map[threads.Forge]*github.Client
+	forges   map[string]*github.Client
 }
 
 // finding is kept until the head or the base moves.
@@ -39,7 +40,7 @@ type finding struct {
 func (p *Project) Lander(envOf func(threads.ID) []string) *Lander {
 	return &Lander{
 		Project: p.project(p.record), envOf: envOf, nudged: make(chan struct{}, 1),
-		lanes: map[string]*lane{}, findings: map[threads.ID]finding{}, forges: map[threads.Forge]*github.Client{},
+		lanes: map[string]*lane{}, findings: map[threads.ID]finding{}, forges: map[string]*github.Client{},
 	}
 }
 
@@ -144,7 +145,7 @@ func (n *lane) turn(ctx context.Context, members, followed []*threads.Thread) er
 	}
 	ready, err := n.pass(ctx, members, followed)
 	longest := time.Minute
-	if err != nil && n.route.Remote == "" { // looking again costs little, and someone may be waiting for it
+	if hold := new(landing.Hold); errors.As(err, &hold) && n.route.Remote == "" { // looking again costs little, and someone may be waiting for it
 		longest = 5 * time.Second
 	}
 	n.pause = min(max(time.Second, n.pause*3/2), longest)
@@ -201,12 +202,14 @@ func (n *lane) pass(ctx context.Context, members, followed []*threads.Thread) (r
 	if err != nil || tip == "" {
 		return ready, err
 	}
-	var batch []landing.Candidate
+	var batch, entering []landing.Candidate
 	for _, t := range members {
 		if i := slices.IndexFunc(ready, func(c landing.Candidate) bool { return c.ID == t.ID }); i < 0 {
 			err = n.closeIfTaken(ctx, t, tip)
 		} else if stays, sifting := n.sift(ctx, t, ready[i], tip); stays {
-			batch = append(batch, ready[i])
+			if batch = append(batch, ready[i]); t.Landing.Stage == threads.StageWaiting || t.Landing.Stage == threads.StageSentBack {
+				entering = append(entering, ready[i])
+			}
 		} else {
 			err = sifting
 		}
@@ -214,9 +217,9 @@ func (n *lane) pass(ctx context.Context, members, followed []*threads.Thread) (r
 			return ready, err
 		}
 	}
-	switch {
-	case len(batch) == 0:
-		return nil, nil
+	switch err := n.setStage(ctx, entering, threads.StageQueued, ""); {
+	case err != nil || len(batch) == 0:
+		return nil, err
 	case n.route.Way == threads.LandPR:
 		return batch, n.advancePR(ctx, members[0], batch[0], tip)
 	}
@@ -232,7 +235,7 @@ func (l *Lander) readiness(ctx context.Context, t *threads.Thread) (landing.Read
 		return landing.Ready(t, t.Standing.Head), nil
 	}
 	tip, err := readRef(ctx, t.Checkout.Clone, git.BranchRef(t.Checkout.Branch))
-	return landing.Ready(t, tip), err
+	return landing.Ready(t, cmp.Or(tip, t.Standing.Head)), err
 }
 
 func (l *Lander) find(ctx context.Context, t *threads.Thread, head, base string) (landing.Finding, error) {

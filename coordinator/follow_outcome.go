@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"agents/coordinator/internal/records"
 	"agents/coordinator/landing"
@@ -16,8 +15,6 @@ import (
 	"agents/internal/lock"
 	"agents/internal/store"
 	"agents/internal/text"
-	"agents/sessions"
-	"agents/sessions/engines"
 	"agents/threads"
 )
 
@@ -92,7 +89,7 @@ func (n *lane) stall(ctx context.Context, cs []landing.Candidate, cause error) e
 	if known := new(fault.Error); errors.As(cause, &known) {
 		if why += "; " + known.Fix; known.Code == fault.TokenMissing {
 			patience = 1
-			delete(n.forges, n.route.Forge) // the next turn may find another token
+			delete(n.forges, n.forgeKey()) // the next turn may find another token
 		}
 	}
 	if hold := new(landing.Hold); errors.As(cause, &hold) {
@@ -158,52 +155,6 @@ func (l *Lander) finish(ctx context.Context, c landing.Candidate, landed threads
 		}
 		_, err = l.receipt(ctx, tx, store.Receipt{What: "land", Thread: string(t.ID), Detail: landed.Commit})
 		return err
-	})
-}
-
-// tell sees that a round reaches the worker. One that has ended is queued to be reopened, once for each round.
-func (l *Lander) tell(ctx context.Context, t *threads.Thread) (err error) {
-	back, c := *t.Landing.Back, []landing.Candidate{candidate(t, "")}
-	if back.Told && (t.Status != threads.Exited || t.Report.Says(threads.ReportBlocked, threads.ReportFailed)) {
-		return nil
-	}
-	release := lock.Try(l.folder(t.ID).Lock())
-	if release == nil { // a verb is at work on it, and will nudge us
-		return nil
-	}
-	reopen := false
-	defer func() {
-		if release(); reopen && err == nil {
-			l.poke() // only now can the runner take the lock to open it
-		}
-	}()
-	s, err := l.reconcileOne(ctx, t.ID)
-	if t = s.Thread; err != nil || !holds(t, c[0]) || !t.Mending() || t.Intent != nil {
-		return err
-	}
-	giveUp := func(why string) error {
-		return l.change(ctx, c, func(tx store.Querier, t *threads.Thread) error {
-			return l.fail(ctx, tx, t, t.Landing.Why+"; "+why, fmt.Sprintf("Have it mended, then: agents follow %s %s", l.Slug, t.ID))
-		})
-	}
-	if back.Reopened {
-		return giveUp("its worker was reopened for that, and ended without reporting done")
-	}
-	reopen = t.Status != threads.Running && t.Status != threads.Queued
-	// The id makes a repeat after a kill harmless. A worker that ended on the first message gets a second.
-	m := sessions.Message{ID: "m" + digest(fmt.Append(nil, t.ID, c[0].Ticket, back.Told))[:8], From: ourName, Text: back.Message}
-	if _, err := l.host(t).Send(ctx, t, m); fault.Is(err, fault.WrongState) {
-		return giveUp("its worker cannot be told: " + err.Error())
-	} else if err != nil {
-		return err
-	}
-	return l.change(ctx, c, func(_ store.Querier, t *threads.Thread) error {
-		if t.Landing.Back.Told, t.Landing.Back.Reopened = true, reopen; reopen {
-			t.Plan.Fresh, t.Plan.Quiet = false, t.Plan.Engine.Kind != engines.Shell // the message is its prompt
-			t.Plan.Queued = t.Landing.Followed.Add(-time.Hour)                      // mending goes before new work
-			t.Become(threads.Queued, store.Now())
-		}
-		return nil
 	})
 }
 

@@ -77,13 +77,17 @@ func connect(ctx context.Context, forge threads.Forge, env []string) (*github.Cl
 
 // forge returns the client that all lanes to one repository share, and with it their rate limit.
 func (n *lane) forge(ctx context.Context) (client *github.Client, err error) {
-	if client = n.forges[n.route.Forge]; client == nil {
+	key := n.forgeKey()
+	if client = n.forges[key]; client == nil {
 		if client, err = connect(ctx, n.route.Forge, n.env()); err == nil {
-			n.forges[n.route.Forge] = client
+			n.forges[key] = client
 		}
 	}
 	return client, err
 }
+
+// forgeKey changes with the environment, since a later `follow` may bring another token.
+func (n *lane) forgeKey() string { return digest(fmt.Append(nil, n.route.Forge, n.env())) }
 
 // savePR edits the record of a thread's pull request, and t with it.
 func (n *lane) savePR(ctx context.Context, t *threads.Thread, what string, edit func(*threads.PullRequest)) error {
@@ -112,7 +116,10 @@ func (n *lane) lookAtPR(ctx context.Context, t *threads.Thread) (ended bool, err
 	if n.pull, err = client.Pull(ctx, t.PR.Number); err != nil || n.pull.Open {
 		return false, err
 	}
-	c := candidate(t, cmp.Or(t.Landing.Pin, landing.Vouched(t), t.Standing.Head))
+	c := candidate(t, cmp.Or(t.Landing.Pin, t.Standing.Head))
+	if t.Accepted != nil {
+		c.Head = t.Accepted.Head
+	}
 	if !n.pull.Merged {
 		return true, n.change(ctx, []landing.Candidate{c}, func(tx store.Querier, t *threads.Thread) error {
 			t.PR.Number = 0

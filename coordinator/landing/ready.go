@@ -26,7 +26,7 @@ func Ready(t *threads.Thread, tip string) Readiness {
 		return Readiness{Why: "it has not been reported done"}
 	case l.Pin != "":
 		return Readiness{Astray: true, Why: fmt.Sprintf("it is pinned to %s, and what was reported done is %s", git.Short(l.Pin), git.Short(done))}
-	case t.Accepted == nil && tip != "" && tip != done:
+	case t.Accepted == nil && tip != done:
 		return Readiness{Astray: true, Why: fmt.Sprintf("its branch is at %s, and what was reported done is %s", git.Short(tip), git.Short(done))}
 	}
 	return Readiness{Head: done}
