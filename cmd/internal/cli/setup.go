@@ -1,42 +1,170 @@
 package cli
 
 import (
+	"bufio"
+	"fmt"
 	"io"
+	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agents/allowlist"
+	"agents/cmd/internal/setup"
 	"agents/internal/build"
+	"agents/internal/config"
+	"agents/internal/fault"
+	"agents/internal/git"
+	"agents/internal/text"
 	"agents/sessions/engines"
 )
 
 func (a *app) setupVerb() *cobra.Command {
+	var r setup.Request
 	var target string
+	var inProject, yes bool
 	cmd := &cobra.Command{
-		Use:     "setup --print claude|codex|gemini|muse|cron|systemd|launchd",
-		Short:   "Print the allow-list for a lead agent, or the entry for a timer",
-		Example: "  agents setup --print claude",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if target == "claude" {
-				self, err := build.Self()
-				if err != nil {
-					return err
+		Use:   "setup (claude|codex|gemini | --print WHAT)",
+		Short: "Give a coding agent the skill, allow-list and wake hook of a lead",
+		Example: `  agents setup claude
+  agents setup codex --project --yes
+  agents setup claude --remove
+  agents setup --print cron`,
+		Args:      cobra.MaximumNArgs(1),
+		ValidArgs: setup.Engines(),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if r.Program, err = build.Self(); err != nil {
+				return err
+			}
+			switch {
+			case (len(args) == 1) == (target != ""):
+				return usage(cmd, "name either an agent to set up, or what to print")
+			case target != "":
+				return a.printSetup(cmd, target, r.Program)
+			case inProject:
+				dir, _ := os.Getwd()
+				loc, ok := git.Locate(dir)
+				if !ok {
+					return usage(cmd, "--project needs a git repository, and this folder is in none")
 				}
-				return a.printJSON(engines.ClaudeLeadSettings(self), "  ")
+				r.Project, r.Program = loc.Top, "agents" // the file may be committed, and used on other machines
 			}
-			if timer, is := timers()[target]; is {
-				return a.printTimer(timer)
-			}
-			write, known := map[string]func() string{"codex": allowlist.CodexLead, "gemini": allowlist.GeminiLead, "muse": allowlist.MuseLead}[target]
-			if !known {
-				return usage(cmd, "there is nothing to print for %q", target)
-			}
-			_, err := io.WriteString(a.stdout, write())
-			return err
+			r.Engine = args[0]
+			return a.setUp(cmd, r, yes)
 		},
 	}
-	cmd.Flags().StringVar(&target, "print", "", "print the settings for this agent")
-	_ = cmd.MarkFlagRequired("print")
+	cmd.Flags().BoolVar(&inProject, "project", false, "use this repository's settings instead of your own")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "make the change without asking")
+	cmd.Flags().BoolVar(&r.Remove, "remove", false, "take out what setup added")
+	cmd.Flags().StringVar(&target, "print", "", "only print the settings for claude, codex, gemini or muse, or the timer for cron, systemd or launchd")
+	cmd.MarkFlagsMutuallyExclusive("print", "remove")
 	return cmd
+}
+
+func (a *app) printSetup(cmd *cobra.Command, target, program string) error {
+	if target == engines.Claude {
+		return a.printJSON(engines.ClaudeLeadSettings(program), "  ")
+	}
+	if timer, is := timers()[target]; is {
+		return a.printTimer(timer)
+	}
+	write, known := map[string]func() string{"codex": allowlist.CodexLead, "gemini": allowlist.GeminiLead, "muse": allowlist.MuseLead}[target]
+	if !known {
+		return usage(cmd, "there is nothing to print for %q", target)
+	}
+	_, err := io.WriteString(a.stdout, write())
+	return err
+}
+
+func (a *app) setUp(cmd *cobra.Command, r setup.Request, yes bool) error {
+	home, err := config.FindHome()
+	if err != nil {
+		return err
+	}
+	plan, err := setup.Prepare(home, r)
+	if err != nil {
+		return err
+	}
+	l := setupLine{line: line{Progress: plan.Notes}, Changes: plan.Changes}
+	if len(plan.Changes) == 0 {
+		return a.print(&l)
+	}
+	c, err := a.open(cmd.Context())
+	if err != nil {
+		return err
+	}
+	switch {
+	case yes:
+	case !isTerminal(a.stdin) || engines.InsideAgent():
+		l.Error = fault.New(fault.ConfirmRequired, "this would change %s, and nothing was changed", text.Count(len(plan.Changes), "file")).
+			WithFix("once the user agrees, run it again with --yes")
+		return a.printAlone(&l)
+	case !a.agrees(plan.Changes):
+		return fault.New(fault.ConfirmRequired, "nothing was changed").WithFix("answer y to make the change")
+	default:
+		l.shown = true
+	}
+	if err := plan.Apply(); err != nil {
+		return err
+	}
+	var did []string
+	for _, change := range plan.Changes {
+		did = append(did, change.Action+" "+change.Path)
+	}
+	if l.Receipt, err = c.Witness(cmd.Context(), "setup", text.Join(did)); err != nil {
+		return err
+	}
+	if !r.Remove {
+		l.Progress = append(l.Progress, fmt.Sprintf("start %s in a repository, and ask it to split a goal with agents", r.Engine))
+	}
+	return a.print(&l)
+}
+
+func (a *app) agrees(changes []setup.Change) bool {
+	a.progress.stop()
+	var p page
+	p.changes(changes)
+	fmt.Fprintf(a.stderr, "%s\nMake these changes? [y/N] ", p.bytes())
+	answer, _ := bufio.NewReader(a.stdin).ReadString('\n')
+	return slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
+}
+
+type setupLine struct {
+	line
+	Changes []setup.Change `json:"changes,omitempty"`
+	shown   bool
+}
+
+func (l *setupLine) text(p *page) {
+	if !l.shown {
+		p.changes(l.Changes)
+	}
+	if len(l.Changes) == 0 {
+		p.linef("nothing to change")
+	} else if l.Receipt != nil {
+		p.linef("done (receipt %s)", l.Receipt.ID)
+	}
+}
+
+// changes adds every item that goes in or out, several to a line, and then a line for each file.
+func (p *page) changes(changes []setup.Change) {
+	for _, c := range changes {
+		for i, items := range [][]setup.Item{c.Removed, c.Added} {
+			for n := 0; n < len(items); {
+				first := items[n]
+				if n == 0 || first.List != items[n-1].List {
+					p.linef("%s", strings.TrimSuffix(c.Path+": "+first.List, ": "))
+				}
+				row := first.Text
+				for n++; n < len(items) && first.List != "" && items[n].List == first.List && len(row+items[n].Text) < 110; n++ {
+					row += ", " + items[n].Text
+				}
+				p.linef("  %c %s", "-+"[i], row)
+			}
+		}
+	}
+	for _, c := range changes {
+		p.row(c.Action, c.Path, c.Holds)
+	}
 }

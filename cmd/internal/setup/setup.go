@@ -1,0 +1,224 @@
+// Package setup gives a coding agent what it needs to lead: its allow-list, its wake hook and the skill.
+// It changes nothing else in the user's files, and remembers what it added so that it can take out just that.
+package setup
+
+import (
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"agents/allowlist"
+	"agents/internal/atomicfile"
+	"agents/internal/config"
+	"agents/internal/fault"
+	"agents/internal/text"
+	"agents/sessions/engines"
+)
+
+//go:embed SKILL.md
+var skill string
+
+// Engines are those that can be set up.
+func Engines() []string { return []string{engines.Claude, engines.Codex, engines.Gemini} }
+
+// Request is one engine to set up.
+type Request struct {
+	Engine string
+	// Project is the top of the checkout whose settings to use, or empty for the user's.
+	Project string
+	// Program is how the wake hook runs agents.
+	Program string
+	Remove  bool
+}
+
+// Change is what will become of one file.
+type Change struct {
+	Path string `json:"path"`
+	// Action is create, edit or delete.
+	Action string `json:"action"`
+	Holds  string `json:"holds"`
+	// Added and Removed are its lines, or the items of its lists. The skill's are left out.
+	Added   []Item `json:"added,omitempty"`
+	Removed []Item `json:"removed,omitempty"`
+
+	before, after *string // nil for no file
+}
+
+// Item is one thing in a file: an item of the JSON list at a dotted path, or else a line.
+type Item struct {
+	List string `json:"list,omitempty"`
+	Text string `json:"text"`
+}
+
+// Plan is every change, worked out before any is made.
+type Plan struct {
+	Changes []Change
+	Notes   []string
+
+	remove      bool
+	journalPath string
+	journal     map[string]entry // by path, as it will be
+}
+
+// entry is what setup has done to one file.
+type entry struct {
+	// Dirs are the folders that were made for it, deepest first.
+	Dirs []string `json:"dirs,omitempty"`
+	// Digest is of a file that is all ours.
+	Digest string `json:"digest,omitempty"`
+	// Items are ours in a file of the user's. Frame is that file's outline before them, or nil if there was no file.
+	Items []Item  `json:"items,omitempty"`
+	Frame *string `json:"frame,omitempty"`
+}
+
+// Prepare works out the plan. It writes nothing.
+func Prepare(home config.Home, r Request) (*Plan, error) {
+	p := &Plan{remove: r.Remove, journalPath: filepath.Join(home.State, "setup.json"), journal: map[string]entry{}}
+	if raw, err := os.ReadFile(p.journalPath); err == nil && json.Unmarshal(raw, &p.journal) != nil {
+		return nil, fault.New(fault.StoreCorrupt, "%s is damaged", p.journalPath).WithFix("remove it, and run this again")
+	}
+	dir, err := r.settingsDir()
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case r.Engine == engines.Claude:
+		err = p.merge(filepath.Join(dir, "settings.json"), "the lead's allow-list and wake hook", engines.ClaudeLeadSettings(r.Program))
+	case r.Engine == engines.Codex:
+		err = p.own(filepath.Join(dir, "rules", "agents.rules"), "the lead's allow-list", allowlist.CodexLead())
+	case r.Project == "":
+		err = p.own(filepath.Join(dir, "policies", "agents.toml"), "the lead's allow-list", allowlist.GeminiLead())
+	case !r.Remove:
+		p.Notes = append(p.Notes, "Gemini CLI reads no policy from a project; for the allow-list, run this without --project")
+	}
+	if r.Engine == engines.Gemini && !r.Remove {
+		p.Notes = append(p.Notes, "Gemini CLI has no hook that can wake it, so its skill says to wait with agents wait")
+	}
+	return p, cmp.Or(err, p.own(filepath.Join(dir, "skills", "agents", "SKILL.md"), "the skill", skill))
+}
+
+func (r Request) settingsDir() (string, error) {
+	own := map[string]string{engines.Claude: os.Getenv("CLAUDE_CONFIG_DIR"), engines.Codex: os.Getenv("CODEX_HOME"), engines.Gemini: ""}
+	dir, known := own[r.Engine]
+	switch {
+	case !known:
+		return "", fault.New(fault.Usage, "there is no set-up for %q", text.Clip(r.Engine, 80)).WithFix("%s", text.Suggest(r.Engine, Engines()))
+	case r.Project != "":
+		return filepath.Join(r.Project, "."+r.Engine), nil
+	case dir != "":
+		return filepath.Abs(dir)
+	}
+	home, err := config.UserHome()
+	if r.Engine == engines.Gemini {
+		home = cmp.Or(os.Getenv("GEMINI_CLI_HOME"), home)
+	}
+	return filepath.Join(home, "."+r.Engine), err
+}
+
+// read returns nil for a file that is not there.
+func read(path string) (*string, error) {
+	raw, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fault.New(fault.InvalidInput, "%w", err).WithFix("make that a file which you can read, then run this again")
+	}
+	return new(string(raw)), nil
+}
+
+func same(a, b *string) bool { return a == b || a != nil && b != nil && *a == *b }
+
+// add puts a change in the plan, unless it changes nothing, and notes the file's entry.
+func (p *Plan) add(c Change, e entry) {
+	switch {
+	case c.after == nil:
+		c.Action = "delete"
+	case c.before == nil:
+		c.Action = "create"
+		for dir := filepath.Dir(c.Path); missing(dir); dir = filepath.Dir(dir) {
+			e.Dirs = append(e.Dirs, dir)
+		}
+	default:
+		c.Action = "edit"
+	}
+	if p.journal[c.Path] = e; !same(c.before, c.after) {
+		p.Changes = append(p.Changes, c)
+	}
+}
+
+func missing(path string) bool {
+	_, err := os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+// Apply makes the changes. The journal holds what is ours before any file does, and until none does.
+func (p *Plan) Apply() error {
+	for _, c := range p.Changes {
+		if now, err := read(c.Path); err != nil || !same(now, c.before) {
+			return cmp.Or[error](err, fault.New(fault.WrongState, "%s has changed since it was read", c.Path).WithFix("run this again"))
+		}
+	}
+	if !p.remove {
+		if err := p.saveJournal(); err != nil {
+			return err
+		}
+	}
+	for _, c := range p.Changes {
+		if err := c.apply(); err != nil {
+			return err
+		}
+	}
+	if !p.remove {
+		return nil
+	}
+	for range 2 { // one file's folder may hold the other's
+		for _, c := range p.Changes {
+			for _, dir := range p.journal[c.Path].Dirs {
+				_ = os.Remove(dir) // it stays if it holds something of the user's
+			}
+		}
+	}
+	for _, c := range p.Changes {
+		delete(p.journal, c.Path)
+	}
+	return p.saveJournal()
+}
+
+func (p *Plan) saveJournal() error {
+	raw, err := json.Marshal(p.journal)
+	return cmp.Or(err, atomicfile.Write(p.journalPath, raw, 0o600))
+}
+
+// apply writes through a link, as into a repository of dotfiles, and keeps the file's mode.
+func (c Change) apply() error {
+	path, mode := c.Path, fs.FileMode(0o644)
+	if target, err := os.Readlink(path); err == nil {
+		if path, err = filepath.EvalSymlinks(path); err != nil {
+			return fault.New(fault.InvalidInput, "%s is a link to %s, which is not there", c.Path, target).WithFix("mend or remove that link")
+		}
+	}
+	if c.after == nil {
+		return os.Remove(c.Path)
+	}
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return atomicfile.Write(path, []byte(*c.after), mode)
+}
+
+func lines(content *string) (items []Item) {
+	if content != nil && *content != skill {
+		for line := range strings.SplitSeq(strings.TrimSpace(*content), "\n") {
+			items = append(items, Item{Text: line})
+		}
+	}
+	return items
+}

@@ -1,0 +1,121 @@
+package setup
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"agents/coordinator"
+	rig "agents/internal/enginerig"
+	"agents/internal/testrig"
+	"agents/threads"
+)
+
+// standIn is a worker for the skill's project. api asks twice, and web is blocked until it is sent something.
+const standIn = `
+[engines.stand-in]
+waiting = '^May I .*\?$'
+idle = '^ready'
+allow_key = "y"
+deny_key = "n"
+command = ["sh", "-c", '''
+if [ $AGENTS_THREAD = api ]; then
+	stty -icanon -echo
+	for what in download install; do printf 'May I %s?\n' $what; head -c 1 >/dev/null; printf '\033[H\033[2J'; done
+elif [ ! -e ../told ]; then
+	agents report --status blocked --text 'Which limit?'; echo ready; read -r line; touch ../told; exec cat
+fi
+mkdir $AGENTS_THREAD; date >$AGENTS_THREAD/work; git add -A; git commit -q -m Work
+agents report --status done; echo ready; exec cat''']
+`
+
+func TestEveryCommandOfTheSkillRuns(t *testing.T) {
+	t.Parallel()
+	if words := len(strings.Fields(skill)); words >= 1500 {
+		t.Errorf("the skill has %d words", words)
+	}
+	w := testrig.NewWorld(t)
+	testrig.Write(t, filepath.Join(w.State, "config.toml"), standIn)
+	testrig.Write(t, filepath.Join(w.Dir, "bin", "make"), "#!/bin/sh\ntest -d api -o -d web\n")
+	testrig.Must(t, os.Chmod(filepath.Join(w.Dir, "bin", "make"), 0o755))
+	await := func(id threads.ID, holds func(coordinator.View) bool) (found coordinator.View) {
+		if !testrig.Await(func() bool {
+			var overview struct{ Threads []coordinator.View }
+			w.Agents("overview").Decode(&overview)
+			found = overview.Threads[map[threads.ID]int{"api": 0, "web": 1}[id]]
+			return holds(found)
+		}) {
+			t.Fatalf("%s is stuck: %+v\n%s", id, found, w.Agents("read", "shop", string(id), "--text-output").Stdout)
+		}
+		return found
+	}
+	in := func(group threads.Group) func(coordinator.View) bool {
+		return func(v coordinator.View) bool { return v.Group == group }
+	}
+	var commands []string
+	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(skill, -1) {
+		commands = append(commands, strings.Split("\n"+block[1], "\nagents ")[1:]...)
+	}
+	if len(commands) != strings.Count(skill, "\nagents ") || len(commands) < 20 {
+		t.Fatalf("found %d commands", len(commands))
+	}
+	for _, command := range commands {
+		switch verb := strings.Fields(command)[0]; verb {
+		case "answer":
+			about := map[bool]string{true: "download", false: "install"}[strings.Contains(command, "--deny")]
+			v := await("api", func(v coordinator.View) bool { return v.Prompt != nil && strings.Contains(v.Prompt.Summary, about) })
+			command = strings.Replace(command, "PROMPT_ID", v.Prompt.ID, 1)
+		case "read":
+			await("web", in(threads.GroupWaiting))
+		case "stop":
+			testrig.Eventually(t, "web to hear", func() bool { return !missing(filepath.Join(w.Dir, "shop-threads/shop/told")) })
+		case "diff":
+			await("api", in(threads.GroupReview))
+		case "accept":
+			await("web", in(threads.GroupReview))
+		case "archive":
+			await("api", in(threads.GroupDone))
+		}
+		if out, err := w.Command("sh", "-c", "PATH=$PATH:"+w.Dir+"/bin\nagents "+command).CombinedOutput(); err != nil {
+			t.Fatalf("agents %s: %v\n%s", command, err, out)
+		}
+	}
+	if missing(filepath.Join(w.Clone, "api", "work")) || !missing(filepath.Join(w.Clone, "web")) {
+		t.Error("api alone should have landed")
+	}
+}
+
+// What is installed must be where the engines look, in both scopes.
+func TestTheRealEnginesFindWhatIsInstalled(t *testing.T) {
+	for _, scope := range []string{"--project=false", "--project"} {
+		t.Run(scope, func(t *testing.T) {
+			t.Parallel()
+			w := testrig.NewWorld(t)
+			model := rig.Join(w).Model
+			run := func(engine string, args ...string) string {
+				w.Agents("setup", engine, "--yes", scope)
+				out, err := w.Command(rig.Program(t, engine), args...).CombinedOutput()
+				if err != nil {
+					t.Fatalf("%s: %v\n%s", engine, err, out)
+				}
+				return string(out)
+			}
+			script := model.On("Lead", rig.Tool("Skill", json.RawMessage(`{"skill":"agents"}`)), rig.Shell("agents status"), rig.Shell("agents new it"), rig.Say("Done."))
+			run("claude", "-p", "--permission-mode", "manual", "Lead")
+			results := script.Results()
+			if len(results) != 3 || !strings.Contains(results[0], "Launching skill") || !strings.Contains(results[1], `"verb":"status"`) || strings.Contains(results[2], `"verb"`) {
+				t.Errorf("Claude Code should load the skill, run status and not run new: %q", results)
+			}
+			const described = "Lead parallel worker agents"
+			if out := run("codex", "debug", "prompt-input"); !strings.Contains(out, described) {
+				t.Errorf("Codex does not offer the skill:\n%s", out)
+			}
+			if out := run("gemini", "skills", "list"); !strings.Contains(out, described) {
+				t.Errorf("Gemini CLI does not offer the skill:\n%s", out)
+			}
+		})
+	}
+}
