@@ -68,7 +68,7 @@ type Changes struct {
 // Changes will send to tell, without waiting, after each change. It watches nothing until Cover is called.
 func (c *Coordinator) Changes(tell chan<- struct{}) *Changes { return &Changes{tell: tell, c: c} }
 
-// Cover watches, until ctx ends, the projects that are not watched yet.
+// Cover watches, until ctx ends, the projects that are not watched yet, and keeps their conflicts predicted.
 func (w *Changes) Cover(ctx context.Context) {
 	projects, _ := w.c.Projects(ctx) // what is missed now is covered the next time
 	for _, p := range projects {
@@ -82,6 +82,9 @@ func (w *Changes) Cover(ctx context.Context) {
 				select { // also at first: something may have changed before the watch began
 				case w.tell <- struct{}{}:
 				default:
+				}
+				if !p.looksOnly {
+					_ = p.Foresee(ctx) // so that conflicts show with nothing ticking; `tick` tells what fails here
 				}
 				_ = watch.Next(ctx, time.Hour)
 			}

@@ -144,7 +144,7 @@ func (c *Coordinator) defaultProject(ctx context.Context, engine string) (*Proje
 		return nil, nil, err
 	}
 	err = p.updateProject(ctx, func(_ store.Querier, record *records.Project) error {
-		record.Default = true
+		record.Default, p.record.Default = true, true
 		return nil
 	})
 	return p, []string{fmt.Sprintf("made project %s, whose threads start from %s and land there", slug, git.ShortRef(repo.Base))}, err

@@ -109,11 +109,10 @@ func TestTheRealEnginesFindWhatIsInstalled(t *testing.T) {
 			if len(results) != 3 || !strings.Contains(results[0], "Launching skill") || !strings.Contains(results[1], `"verb":"status"`) || strings.Contains(results[2], `"verb"`) {
 				t.Errorf("Claude Code should load the skill, run status and not run new: %q", results)
 			}
-			const described = "Lead parallel worker agents"
-			if out := run("codex", "debug", "prompt-input"); !strings.Contains(out, described) {
+			if out := run("codex", "debug", "prompt-input"); !strings.Contains(out, "- agents: ") {
 				t.Errorf("Codex does not offer the skill:\n%s", out)
 			}
-			if out := run("gemini", "skills", "list"); !strings.Contains(out, described) {
+			if out := run("gemini", "skills", "list"); !strings.Contains(out, "Lead parallel worker agents") {
 				t.Errorf("Gemini CLI does not offer the skill:\n%s", out)
 			}
 		})

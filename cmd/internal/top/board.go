@@ -218,9 +218,9 @@ func (c columns) row(th theme, t *coordinator.View, size coordinator.Size, line 
 	case line == 1:
 		row = bar + "  " + news(th, t)
 	case c.roomy:
-		row = between(start+name, facts(th, t, size), c.width-1)
+		row = between(start+name, c.facts(th, t, size), c.width-1)
 	default:
-		row = start + fit(name, min(c.name, c.width/4)) + facts(th, t, size) + "  " + news(th, t)
+		row = start + fit(name, min(c.name, c.width/4)) + c.facts(th, t, size) + "  " + news(th, t)
 	}
 	if row = fit(row, c.width-1) + " "; selected {
 		return th.selection.fill(row)
@@ -229,16 +229,19 @@ func (c columns) row(th theme, t *coordinator.View, size coordinator.Size, line 
 }
 
 // facts are the columns of fixed width: engine, lines added and removed, tokens, age.
-func facts(th theme, t *coordinator.View, size coordinator.Size) string {
-	var lines, tokens string
+func (c columns) facts(th theme, t *coordinator.View, size coordinator.Size) string {
+	lines, tokens, unit := "", "", ""
+	if c.roomy || c.width >= 100 {
+		unit = " tok"
+	}
 	if size.Added+size.Removed > 0 {
 		lines = th.good.paint("+"+compact(size.Added)) + " " + th.bad.paint("-"+compact(size.Removed))
 	}
 	if used := size.Tokens.Input + size.Tokens.Cached + size.Tokens.Output; used > 0 {
-		tokens = compact(used) + "t"
+		tokens = compact(used) + unit
 	}
 	return "  " + th.quiet.paint(fit(text.OneLine(t.Engine), 6)) + alignRight(lines, 12) +
-		th.quiet.paint(alignRight(tokens, 6)+alignRight(age(t.InGroupSince()), 4))
+		th.quiet.paint(alignRight(tokens, 5+len(unit))+alignRight(age(t.InGroupSince()), 4))
 }
 
 // news is the line that says how a thread stands.

@@ -171,17 +171,18 @@ func details(th theme, t *coordinator.View, size coordinator.Size, width int) []
 			about = append(about, fmt.Sprintf(format, args...))
 		}
 	}
-	used := size.Tokens
 	add(t.Machine != "", "on %s", t.Machine)
 	add(t.Branch != "", "%s", t.Branch)
 	add(t.Ahead > 0, "%s ahead", text.Count(t.Ahead, "commit"))
-	add(used.Output > 0, "tokens: %s in, %s cached, %s out", compact(used.Input), compact(used.Cached), compact(used.Output))
 	add(t.PR != "", "%s", t.PR)
 	lines := append([]string{"", title}, atMost(2, prose(text.OneLine(strings.Join(about, " · ")), th.quiet, width))...)
+	if used := size.Tokens; used.Output > 0 {
+		lines = append(lines, th.quiet.paint(fmt.Sprintf("tokens: %s in, %s cached, %s out", compact(used.Input), compact(used.Cached), compact(used.Output))))
+	}
 	if len(t.ConflictsWith) > 0 {
 		lines = append(lines, th.bad.paint("would conflict with "+text.OneLine(text.Join(t.ConflictsWith))))
 	}
-	if latest := t.Latest(); latest != "" {
+	if latest := t.Latest(); latest != "" && latest != t.Name {
 		_, style := th.look(t.Group)
 		lines = append(append(lines, ""), indent(style.paint("┃ "), atMost(3, prose(latest, th.plain, width-4)))...)
 	}

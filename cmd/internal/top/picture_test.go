@@ -33,7 +33,7 @@ func TestPicture(t *testing.T) {
 		return []rig.Step{rig.Shell("git add -A"), rig.Shell("git commit -m 'Do the task'"), rig.Shell("agents report --status done --text '" + text + "'"), rig.Say("Done.")}
 	}
 	asking := model.On("Limit each client",
-		rig.Write(tree("rate-limit", "api/limit.go"), limiter), rig.Shell("mkdir -p ../redis-data"), rig.Ask("Which store?", "Redis", "Memory"), rig.Say("Noted."))
+		rig.Write(tree("rate-limit", "api/limit.go"), limiter), rig.Shell("./db/migrate --add rate_limits"), rig.Ask("Which store?", "Redis", "Memory"), rig.Say("Noted."))
 	specs := []threads.Spec{{ID: "rate-limit", Name: "Rate-limit the API", Engine: "claude", Brief: "Limit each client to 100 calls a minute."}}
 	if *picture != "" {
 		never, code := make(chan struct{}), func(lines int) string { return strings.Repeat("// …\n", lines) }
@@ -50,13 +50,17 @@ func TestPicture(t *testing.T) {
 			threads.Spec{ID: "api-docs", Name: "Document the limits", Engine: "claude", After: []threads.ID{"rate-limit"}},
 		)
 	}
+	migrate := filepath.Join(w.Clone, "db", "migrate")
+	testrig.Write(t, migrate, "#!/bin/sh\ntouch db/$2\n")
+	testrig.Must(t, os.Chmod(migrate, 0o755))
+	testrig.Git(t, w.Clone, "add", "db")
+	testrig.Git(t, w.Clone, "commit", "-m", "Add migrations")
 	start(w, "shop", specs...)
 	reaches(w, "rate-limit", threads.GroupWaiting)
 	if *picture != "" {
 		reaches(w, "cart", threads.GroupReview)
 		reaches(w, "vat", threads.GroupReview)
 		testrig.Eventually(t, "the rest to get under way", func() bool { return look(w, "coupons").Ahead > 0 && look(w, "search").Report != nil })
-		w.Agents("tick")
 		shoot(w, *picture, 132, 31, "#16181d", true)
 		if *variants != "" {
 			shoot(w, *variants+"/light.svg", 132, 31, "#ffffff", true, "j", "2")
@@ -67,12 +71,12 @@ func TestPicture(t *testing.T) {
 	}
 
 	term := newTerminal(w, 132, 31, "", "agents top")
-	term.shows("WAITING ON YOU", "asks (Bash): mkdir -p ../redis-data", "Do you want to proceed?")
+	term.shows("WAITING ON YOU", "asks (Bash): ./db/migrate --add rate_limits", "Do you want to proceed?")
 	term.press("a")
-	term.shows("shop/rate-limit asks: Bash", "mkdir -p ../redis-data", "y allow once")
+	term.shows("shop/rate-limit asks: Bash", "./db/migrate --add rate_limits", "y allow once")
 	term.press("y")
 	term.shows("asks (AskUserQuestion): Which store?")
-	if _, err := os.Stat(tree("redis-data", "")); err != nil {
+	if _, err := os.Stat(tree("rate-limit", "db/rate_limits")); err != nil {
 		t.Errorf("the command was allowed, and did not run: %v", err)
 	}
 	term.press("a")
@@ -103,6 +107,7 @@ func shoot(w *testrig.World, path string, width, height int, background string, 
 	term := newTerminal(w, width, height, map[bool]string{true: background}[tells], "agents top")
 	before := term.shows("+12 -0", "+57 -0")
 	term.shows("+212 -0")
+	term.shows("conflicts: ")
 	if len(keys) > 0 {
 		term.press(keys...)
 		term.until("the keys to act", func(screen string) bool {
@@ -114,6 +119,7 @@ func shoot(w *testrig.World, path string, width, height int, background string, 
 }
 
 // svg places each run of cells itself, and draws rules as lines, so that the picture holds in any monospaced font.
+// It swaps one corner that few fonts have.
 func svg(screen string, width, height int, background string) string {
 	const cellWidth, cellHeight, margin = 8.4, 18.0, 14.0
 	ink := map[bool]string{true: "#1f2328", false: "#dde1e6"}[background == "#ffffff"]
@@ -131,7 +137,7 @@ func svg(screen string, width, height int, background string) string {
 	rect := func(x, y, w, h float64, fill string) {
 		fmt.Fprintf(&out, `<rect x="%.1f" y="%.1f" width="%.1f" height="%.1f" fill="%s" shape-rendering="crispEdges"/>`, x, y, w, h, fill)
 	}
-	for n, row := range uv.NewStyledString(screen).Lines(ansi.WcWidth) {
+	for n, row := range uv.NewStyledString(strings.ReplaceAll(screen, "⎿", "└")).Lines(ansi.WcWidth) {
 		x, y := margin, margin+float64(n)*cellHeight
 		for len(row) > 0 {
 			first, words, cells := row[0], "", 0

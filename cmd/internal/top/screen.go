@@ -37,8 +37,8 @@ func layOutScreen(screen string, width int) (lines []string) {
 	blanks := 0
 	for _, row := range uv.NewStyledString(coloursOnly(screen)).Lines(ansi.GraphemeWidth) {
 		row = slices.DeleteFunc(row, func(cell uv.Cell) bool { return cell.Width == 0 })
-		for len(row) > 0 && row[len(row)-1].Content == " " {
-			row = row[:len(row)-1]
+		if row = trim(row); len(row) > width && row[len(row)-2].Content == " " && draws(row[len(row)-1]) {
+			row = trim(row[:len(row)-1]) // a scroll bar, or the far side of a box
 		}
 		if len(row) == 0 {
 			blanks++
@@ -48,12 +48,28 @@ func layOutScreen(screen string, width int) (lines []string) {
 			lines = append(lines, "")
 		}
 		blanks = 0
-		for row = squeeze(row, width); len(row) > 0; {
-			end := breakAt(row, width)
-			lines, row = append(lines, row[:end].Render()), row[end:]
+		row = squeeze(row, width)
+		hang := min(slices.IndexFunc(row, isInk), width/4)
+		for margin := 0; len(row) > 0; margin = hang {
+			end := breakAt(row, width-margin)
+			lines = append(lines, strings.Repeat(" ", margin)+trim(row[:end]).Render())
+			row = row[end:]
+			row = row[max(slices.IndexFunc(row, isInk), 0):]
 		}
 	}
 	return lines
+}
+
+func isInk(cell uv.Cell) bool { return cell.Content != " " }
+
+// draws reports whether a cell is a piece of a line or a block.
+func draws(cell uv.Cell) bool { return "─" <= cell.Content && cell.Content <= "▟" }
+
+func trim(row uv.Line) uv.Line {
+	for len(row) > 0 && !isInk(row[len(row)-1]) {
+		row = row[:len(row)-1]
+	}
+	return row
 }
 
 // squeeze shortens the longest runs of spaces, or of a line-drawing character, until the row fits or none is left.
@@ -69,7 +85,7 @@ func squeeze(row uv.Line, width int) uv.Line {
 			for end = start; end < len(row) && row[end].Content == row[start].Content; {
 				end++
 			}
-			if s := row[start].Content; end-start > longest && (s == " " || "─" <= s && s <= "▟") {
+			if end-start > longest && (!isInk(row[start]) || draws(row[start])) {
 				at, longest = start, end-start
 			}
 		}
@@ -86,14 +102,14 @@ func squeeze(row uv.Line, width int) uv.Line {
 func breakAt(row uv.Line, width int) int {
 	used, space := 0, 0
 	for i, cell := range row {
+		if !isInk(cell) {
+			space = i
+		}
 		if used += cell.Width; used > width {
 			if space > i/2 {
 				return space
 			}
 			return max(i, 1)
-		}
-		if cell.Content == " " {
-			space = i + 1
 		}
 	}
 	return len(row)

@@ -144,7 +144,7 @@ func (m *model) body(height int) []string {
 	case m.zoomed:
 		return m.pane.view(m.theme, t, m.board.sizes[keyOf(t)], m.width, height, true)
 	case m.width >= besideFrom:
-		left := min(max(m.width*2/5, 54), 76)
+		left := min(max(m.width*2/5, 58), 76)
 		lines := block(m.board.view(m.theme, left, height, true), left, height)
 		for i, line := range block(m.pane.view(m.theme, t, m.board.sizes[keyOf(t)], m.width-left-1, height, true), m.width-left-1, height) {
 			lines[i] += m.theme.rule.paint("│") + line

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"agents/internal/testrig"
+)
+
+// inCheckout runs a build tool as the developer would, with their caches.
+func inCheckout(t *testing.T, env []string, argv ...string) {
+	t.Helper()
+	cmd := exec.Command(argv[0], argv[1:]...)
+	cmd.Dir, cmd.Env = testrig.Root(), append(os.Environ(), env...)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %v\n%s", argv, err, out)
+	}
+}
+
+func run(w *testrig.World, program string, args ...string) string {
+	w.T.Helper()
+	out, err := w.Command(program, args...).CombinedOutput()
+	if err != nil {
+		w.T.Fatalf("%s %q: %v\n%s", program, args, err, out)
+	}
+	return string(out)
+}
+
+// playsTheDemo runs an installed program, with no other agents on the PATH, in a folder outside the checkout.
+func playsTheDemo(t *testing.T, program string) {
+	t.Parallel()
+	w := testrig.NewWorld(t)
+	w.Clone, w.Env = w.Home, append(w.Env, "PATH="+testrig.SystemPath(t))
+	if out := run(w, program, "demo"); !strings.Contains(out, "Total a basket") || !strings.Contains(out, "git log --graph") {
+		t.Errorf("the demo did not get to its end:\n%s", out)
+	}
+}
+
+func TestGoInstall(t *testing.T) {
+	bin := t.TempDir()
+	inCheckout(t, []string{"GOBIN=" + bin}, "go", "install", "./cmd/agents")
+	playsTheDemo(t, filepath.Join(bin, "agents"))
+}
+
+func TestDist(t *testing.T) {
+	t.Parallel()
+	testrig.Need(t, "make")
+	w := testrig.NewWorld(t)
+	inCheckout(t, nil, "make", "dist", "DIST="+w.Dir)
+	unpacked := func(t *testing.T, prefix string, files ...string) {
+		for _, file := range append(files, "bash-completion/completions/agents", "fish/vendor_completions.d/agents.fish", "doc/agents/docs/top.md") {
+			if _, err := os.Stat(filepath.Join(prefix, "share", file)); err != nil {
+				t.Error(err)
+			}
+		}
+		playsTheDemo(t, filepath.Join(prefix, "bin", "agents"))
+	}
+	t.Run("tarball", func(t *testing.T) {
+		run(w, "sh", "-c", "mkdir ../tar && tar -xzf ../agents-*.tar.gz -C ../tar --strip-components 1")
+		unpacked(t, filepath.Join(w.Dir, "tar"), "man/man1/agents-go.1", "zsh/site-functions/_agents")
+	})
+	t.Run("deb", func(t *testing.T) {
+		if _, err := os.Stat("/etc/debian_version"); err != nil {
+			t.Skip("a .deb is made and tried on Debian and its kin")
+		}
+		debs, _ := filepath.Glob(w.Dir + "/*.deb")
+		if len(debs) != 1 || !strings.Contains(run(w, "dpkg-deb", "--field", debs[0], "Depends"), "tmux") {
+			t.Fatalf("no package that depends on tmux: %q", debs)
+		}
+		run(w, "dpkg-deb", "--extract", debs[0], filepath.Join(w.Dir, "deb"))
+		unpacked(t, filepath.Join(w.Dir, "deb", "usr"), "man/man1/agents-go.1.gz", "zsh/vendor-completions/_agents")
+	})
+}
+
+func TestMakeInstall(t *testing.T) {
+	t.Parallel()
+	testrig.Need(t, "make", "man", "bash", "zsh", "fish")
+	w := testrig.NewWorld(t)
+	prefix := filepath.Join(w.Dir, "my tools")
+	inCheckout(t, nil, "make", "install", "PREFIX="+prefix)
+	t.Cleanup(func() {
+		inCheckout(t, nil, "make", "uninstall", "PREFIX="+prefix)
+		_ = filepath.WalkDir(prefix, func(path string, d fs.DirEntry, _ error) error {
+			if !d.IsDir() {
+				t.Errorf("uninstall left %s", path)
+			}
+			return nil
+		})
+	})
+	t.Run("demo", func(t *testing.T) { playsTheDemo(t, filepath.Join(prefix, "bin", "agents")) })
+
+	w.Env = append(w.Env, "PATH="+prefix+"/bin:/usr/bin:/bin", "SHARE="+prefix+"/share", "MANWIDTH=200")
+	page := run(w, "man", "-M", prefix+"/share/man", "agents-propose")
+	for _, want := range []string{"agents propose [<slug>] [FILE|-]", "--replace", "<<'EOF'"} {
+		if !strings.Contains(page, want) {
+			t.Errorf("the man page lacks %s:\n%s", want, page)
+		}
+	}
+
+	w.Agents("init", "shop", "--goal", "Sell things")
+	w.Feed("[{id: checkout, brief: Pay, command: cat}, {id: search, brief: Find, command: cat}]", "propose", "shop", "-")
+	// Each shell has a terminal, and is typed at.
+	for shell, start := range map[string][]string{
+		"bash": {"bash --norc", `source /usr/share/bash-completion/bash_completion; source "$SHARE/bash-completion/completions/agents"`},
+		"zsh":  {"zsh -f", `fpath=("$SHARE/zsh/site-functions" $fpath); autoload compinit; compinit -u -D`},
+		"fish": {"fish --no-config", `set fish_autosuggestion_enabled 0; source "$SHARE/fish/vendor_completions.d/agents.fish"`},
+	} {
+		w.Tmux("new-session", "-d", "-s", shell, "-x", "200", start[0])
+		types := func(want string, keys ...string) {
+			w.Tmux(append([]string{"send-keys", "-t", shell}, keys...)...)
+			if !testrig.Await(func() bool { return strings.Contains(w.Tmux("capture-pane", "-p", "-t", shell), want) }) {
+				t.Fatalf("%s does not show %q:\n%s", shell, want, w.Tmux("capture-pane", "-p", "-t", shell))
+			}
+		}
+		types("is-ready", start[1]+"; printf 'is-%s\\n' ready", "Enter")
+		types("agents stop shop", "agents stop sh", "Tab")
+		types("agents stop shop checkout", "ch", "Tab")
+		types("agents diff search", "C-u", "agents diff se", "Tab")
+	}
+}
+
+func TestABuildWithoutCgoSaysSo(t *testing.T) {
+	t.Parallel()
+	w := testrig.NewWorld(t)
+	w.Binary = filepath.Join(w.Dir, "agents")
+	inCheckout(t, []string{"CGO_ENABLED=0"}, "go", "build", "-o", w.Binary, "./cmd/agents")
+	for _, verb := range []string{"overview", "doctor", "demo", "version"} {
+		if out := w.Try("", verb); !strings.Contains(out.Stdout, "built without cgo") || (out.Exit == 0) != (verb == "version") {
+			t.Errorf("%s exits %d with: %s", verb, out.Exit, out.Stdout)
+		}
+	}
+}
