@@ -6,9 +6,9 @@ LINT := .tools/golangci-lint
 GOTEST := AGENTS_TEST_STRICT=1 go test
 
 # Programs from the system's packages that the tests run.
-TEST_PROGRAMS := cc git tmux npm ssh sshd tcsh fish chromium
+TEST_PROGRAMS := cc git tmux npm ssh sshd tcsh fish chromium man zsh fish bash-completion
 
-.PHONY: build demo test test-tools soak bench fuzz judge lint clean
+.PHONY: build demo install uninstall dist picture test test-tools soak bench fuzz judge lint clean
 
 build:
 	@$(NEED) cc
@@ -17,6 +17,20 @@ build:
 demo: build
 	@$(NEED) git tmux
 	bin/agents demo
+
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+DIST ?= dist
+
+install uninstall:
+	@$(NEED) cc
+	@sh cmd/internal/dist/package.sh $@ "$(DESTDIR)$(PREFIX)"
+
+dist:
+	@$(NEED) cc
+	@sh cmd/internal/dist/package.sh dist "$(DIST)"
+
+picture: test-tools
+	$(GOTEST) ./cmd/internal/top -run TestPicture -picture "$(CURDIR)/docs/top.svg"
 
 test-tools:
 	@$(NEED) $(TEST_PROGRAMS)

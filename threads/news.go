@@ -92,6 +92,8 @@ type Prompt struct {
 	ID      string `json:"id"`
 	Tool    string `json:"tool"`
 	Summary string `json:"summary"`
+	// Question is set where it is answered with words, and not allowed.
+	Question bool `json:"question,omitempty"`
 }
 
 // Exit is how a run's program ended.

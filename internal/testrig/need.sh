@@ -12,6 +12,7 @@ package() {
 	apt-get:cc) echo gcc libc6-dev ;;
 	apk:cc) echo gcc musl-dev ;;
 	*:cc) echo gcc ;;
+	*:man) echo man-db ;;
 	brew:npm) echo node ;;
 	pacman:sshd | brew:sshd | pacman:ssh | brew:ssh) echo openssh ;;
 	*:sshd) echo openssh-server ;;
@@ -23,6 +24,10 @@ package() {
 
 packages=
 for program; do
+	if [ "$program" = bash-completion ]; then # a library, not a program
+		[ -e /usr/share/bash-completion/bash_completion ] || [ "$manager" = brew ] || packages="$packages $program"
+		continue
+	fi
 	command -v "$program" >/dev/null 2>&1 || packages="$packages $(package "$program")"
 done
 [ -n "$packages" ] || exit 0

@@ -24,11 +24,9 @@ func (p *page) board(ts []*coordinator.View, withProject bool) {
 		if withProject {
 			name = string(t.Project) + "/" + name
 		}
-		p.row(name, t.Group, cmp.Or(t.Engine, "-"), age(t.InGroupSince()), t.Ahead, text.Clip(text.OneLine(latest(t)), 60))
+		p.row(name, t.Group, cmp.Or(t.Engine, "-"), age(t.InGroupSince()), t.Ahead, text.Clip(text.OneLine(t.Latest()), 60))
 	}
 }
-
-func latest(t *coordinator.View) string { return t.Latest() }
 
 func age(since time.Time) string {
 	switch d := max(time.Since(since), 0); {

@@ -51,7 +51,7 @@ func (l *contextLine) text(p *page) {
 	}
 	p.linef("")
 	for _, t := range l.Threads {
-		p.row(t.ID, t.Group, text.Clip(text.OneLine(latest(t)), 80))
+		p.row(t.ID, t.Group, text.Clip(text.OneLine(t.Latest()), 80))
 	}
 	p.linef("")
 	p.events(l.Events)
@@ -101,44 +101,6 @@ type overviewLine struct {
 }
 
 func (l *overviewLine) text(p *page) { p.board(l.Threads, l.Project == "") }
-
-func (a *app) statusVerb() *cobra.Command {
-	return &cobra.Command{
-		Use:     "status",
-		Short:   "Count all projects' threads by group, in one short line",
-		Example: "  agents status --text-output",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			ts, err := a.overview(cmd.Context(), nil, false)
-			if err != nil {
-				return err
-			}
-			l := statusLine{Counts: map[threads.Group]int{}}
-			for _, t := range ts {
-				l.Counts[t.Group]++
-			}
-			return a.print(&l)
-		},
-	}
-}
-
-type statusLine struct {
-	line
-	Counts map[threads.Group]int `json:"counts,omitempty"`
-}
-
-func (l *statusLine) text(p *page) {
-	var parts []string
-	for _, group := range threads.Groups() {
-		if n := l.Counts[group]; n > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", n, group))
-		}
-	}
-	if len(parts) == 0 {
-		parts = []string{"no threads"}
-	}
-	p.linef("%s", text.Join(parts))
-}
 
 func (a *app) readVerb() *cobra.Command {
 	const most = 100_000

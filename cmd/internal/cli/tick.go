@@ -33,7 +33,10 @@ func (a *app) tickVerb() *cobra.Command {
 			case schedule != nil && !arm:
 				return usage(cmd, "--every goes with --arm scheduler")
 			case arm && len(args) == 0:
-				return usage(cmd, "--arm needs the project's slug")
+				slug, err := a.slugHere(cmd, nil)
+				if args = []string{string(slug)}; err != nil {
+					return err
+				}
 			}
 			c, projects, err := a.oneOrAllProjects(ctx, args)
 			switch {

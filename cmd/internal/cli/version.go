@@ -13,7 +13,11 @@ func (a *app) versionVerb() *cobra.Command {
 		Example: "  agents version",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return a.print(&versionLine{Version: build.Version})
+			l := versionLine{Version: build.Version}
+			if !build.Cgo {
+				l.Progress = []string{"this binary was built without cgo, so it has no SQLite; build it again with CGO_ENABLED=1"}
+			}
+			return a.print(&l)
 		},
 	}
 }

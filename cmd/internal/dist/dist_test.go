@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -109,6 +110,11 @@ func TestMakeInstall(t *testing.T) {
 		"zsh":  {"zsh -f", `fpath=("$SHARE/zsh/site-functions" $fpath); autoload compinit; compinit -u -D`},
 		"fish": {"fish --no-config", `set fish_autosuggestion_enabled 0; source "$SHARE/fish/vendor_completions.d/agents.fish"`},
 	} {
+		if _, err := os.Stat("/usr/share/bash-completion/bash_completion"); shell == "bash" && runtime.GOOS == "linux" && err != nil {
+			testrig.Missing(t, "bash-completion")
+		} else if shell == "bash" && err != nil {
+			continue // macOS has a bash that is too old
+		}
 		w.Tmux("new-session", "-d", "-s", shell, "-x", "200", start[0])
 		types := func(want string, keys ...string) {
 			w.Tmux(append([]string{"send-keys", "-t", shell}, keys...)...)

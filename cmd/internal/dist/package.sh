@@ -3,6 +3,7 @@
 set -eu
 umask 022
 job=$1 target=$2
+case $target in "~"/*) target=$HOME/${target#??} ;; esac # zsh leaves PREFIX=~/x as it is
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 

@@ -136,7 +136,7 @@ func (m *model) answer(t *coordinator.View) tea.Cmd {
 	if strings.HasSuffix(d.quote, "…") {
 		d.body = "This may be only the start of it. Attach to read the rest."
 	}
-	if slices.Contains([]string{"AskUserQuestion", "ask_user", "request_user_input_async"}, t.Prompt.Tool) {
+	if t.Prompt.Question {
 		m.compose(d, t.Project, "answer", outcome{doing: doing}, func(words string) deed { return settle(sessions.Answer{Text: words}, "answered") })
 		return nil
 	}
@@ -153,6 +153,38 @@ func (m *model) answer(t *coordinator.View) tea.Cmd {
 			})
 			return nil
 		}},
+	}
+	m.ask(d)
+	return nil
+}
+
+func (m *model) follow(t *coordinator.View) tea.Cmd {
+	ids := []threads.ID{t.ID}
+	follow := func(options coordinator.FollowOptions) func() tea.Cmd {
+		return func() tea.Cmd {
+			return m.do(t.Project, outcome{doing: "following " + string(t.ID)}, func(p *coordinator.Project, o *outcome) error {
+				return p.Follow(m.ctx, ids, options, func(r coordinator.Result) {
+					if o.result = r; r.Err == nil && r.Thread.Landing != nil {
+						l := r.Thread.Landing
+						o.done = fmt.Sprintf("%s will land on %s (%s); tests: %s", t.ID, l.Onto, l.Way, cmp.Or(l.TestCommand, l.API, "none"))
+					}
+				})
+			})
+		}
+	}
+	d := &dialog{
+		title: fmt.Sprintf("Follow %s?", keyOf(t)),
+		body:  "Once it is reported done, its branch is merged with the base, tested and landed. A conflict or a red test goes back to its worker.",
+		choices: []choice{
+			{hint: hint{"y", "test and land"}, do: follow(coordinator.FollowOptions{})},
+			{hint: hint{"u", "land untested (--no-test)"}, do: follow(coordinator.FollowOptions{NoTest: true})},
+		},
+	}
+	if t.Landing != nil {
+		d.choices = append(d.choices, choice{hint: hint{"w", "withdraw"}, do: func() tea.Cmd {
+			o := outcome{doing: "withdrawing " + string(t.ID), done: string(t.ID) + " is withdrawn"}
+			return m.do(t.Project, o, func(p *coordinator.Project, o *outcome) error { return p.Unfollow(m.ctx, ids, o.keep) })
+		}})
 	}
 	m.ask(d)
 	return nil

@@ -28,6 +28,7 @@ func actions() []action {
 	}
 	return []action{
 		{hint{"a", "answer"}, "answer its prompt or question", group(threads.GroupWaiting), (*model).answer},
+		{hint{"f", "follow"}, "test and land it, or withdraw", group(threads.GroupReview, threads.GroupLanding), (*model).follow},
 		{hint{"c", "accept"}, "close as done, unlanded", group(threads.GroupReview, threads.GroupExited), (*model).accept},
 		{hint{"o", "open"}, "open or reopen it", status(threads.Proposed, threads.Stopped, threads.Exited, threads.Orphaned), (*model).open},
 		{hint{"enter", "attach"}, "attach to its pane", func(t *coordinator.View) bool { return t.Session != "" }, (*model).attach},

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"agents/internal/testrig"
 	"agents/threads"
@@ -123,6 +124,36 @@ func TestKeysActAndDestructiveOnesAskFirst(t *testing.T) {
 	term.shows("▌", "shop-main/mend-till-test", "is running")
 }
 
+func TestFollowingFromTheBoard(t *testing.T) {
+	w := newWorld(t)
+	gate := filepath.Join(w.Dir, "gate")
+	writes := func(text string) string {
+		return "echo " + text + " >same.txt; git add -A; git commit -q -m Work; agents report --status done; exec cat"
+	}
+	start(w, "shop", threads.Spec{ID: "tested", Command: writes("one"), TestCommand: "until test -e " + gate + "; do sleep 0.1; done"},
+		threads.Spec{ID: "rival", Command: writes("two")})
+	term := newTerminal(w, 200, 30, "", "agents top")
+	term.shows("READY FOR REVIEW 2", "conflicts: tested") // with nothing ticking
+	term.choose("rival")
+	term.press("f", "y")
+	term.shows("it would land untested")
+	term.press("f", "u")
+	term.shows("DONE", "landed as ")
+	testrig.Git(t, w.Clone, "revert", "--no-edit", "HEAD")
+
+	term.choose("tested")
+	term.press("f", "y")
+	term.shows("LANDING", "testing", "tested will land on main")
+	term.press("f", "w")
+	term.shows("READY FOR REVIEW", "tested is withdrawn")
+	testrig.Write(t, gate, "")
+	term.press("f", "y")
+	term.shows("DONE", "landed as ")
+	if got := testrig.Git(t, w.Clone, "show", "main:same.txt"); got != "one" {
+		t.Errorf("main has %q", got)
+	}
+}
+
 func TestAWorkersTextIsOnlyText(t *testing.T) {
 	w := newWorld(t)
 	const codes = "A\x1b]0;owned\aB\x1b]52;c;b3duZWQ=\aC\x1b[2J\u009b31mD\u202eE"
@@ -186,7 +217,9 @@ func TestAttachFromOutsideTmux(t *testing.T) {
 	term.shows("WAITING ON YOU")
 	term.press("Enter")
 	term.shows("To go back")
-	term.press("typed by a person", "Enter", "C-b", "d")
+	term.press("typed by a person", "Enter")
+	term.shows("typed by a person", "typed by a person")
+	term.press("C-b", "d")
 	term.shows("WAITING ON YOU", "[Screen]", "typed by a person")
 }
 
@@ -195,12 +228,13 @@ func TestAttachFromInsideTmux(t *testing.T) {
 	start(w, "shop", threads.Spec{ID: "newer", Command: "echo in newer; exec cat"}, threads.Spec{ID: "older", Command: "echo in older; " + blocks})
 	reaches(w, "older", threads.GroupWaiting)
 	testrig.Eventually(t, "a later report", func() bool { // records keep whole seconds
-		w.Agents("report", "newer", "--status", "blocked", "--text", testrig.Git(t, w.Clone, "rev-parse", "HEAD")+look(w, "newer").InGroupSince().String())
+		w.Agents("report", "newer", "--status", "blocked", "--text", time.Now().String())
 		return look(w, "newer").Report.When.After(look(w, "older").Report.When)
 	})
 	w.Tmux("bind-key", "A", "run-shell", "agents attach")
+	w.Tmux("set-option", "-g", "status-right", "#(agents status --tmux)")
 	term := newTerminal(w, 100, 24, "", "tmux -u -S $AGENTS_TMUX_SOCKET new-session -s home agents top")
-	term.shows("WAITING ON YOU 2", "older", "newer")
+	term.shows("WAITING ON YOU 2", "older", "newer", "[home]", "● 2 waiting")
 	term.press("j", "Enter")
 	term.shows("in newer", "To go back, press C-b L")
 	term.press("C-b", "L")
@@ -211,7 +245,10 @@ func TestAttachFromInsideTmux(t *testing.T) {
 		t.Errorf("the clients are on %q", clients)
 	}
 	w.Agents("stop", "older") // which must not throw the person out of tmux
-	term.shows("STOPPED", "[home]")
+	term.lacks("in older")
+	if clients := w.Tmux("list-clients"); clients == "" {
+		t.Errorf("the person is out of tmux:\n%s", term.screen())
+	}
 }
 
 func TestVerbsAtATerminal(t *testing.T) {

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"agents/cmd/internal/top"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+func (a *app) statusVerb() *cobra.Command {
+	l := statusLine{Counts: map[threads.Group]int{}}
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Count all projects' threads by group, in one short line",
+		Example: `  agents status
+  tmux set -g status-right '#(agents status --tmux)'`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			a.asText = a.asText || l.forTmux
+			ts, err := a.overview(cmd.Context(), nil, false)
+			if err != nil {
+				return err
+			}
+			for _, t := range ts {
+				l.Counts[t.Group]++
+			}
+			return a.print(&l)
+		},
+	}
+	cmd.Flags().BoolVar(&l.forTmux, "tmux", false, "print the board's signs, for a tmux status line; nothing while no thread is under way")
+	return cmd
+}
+
+type statusLine struct {
+	line
+	Counts  map[threads.Group]int `json:"counts,omitempty"`
+	forTmux bool
+}
+
+func (l *statusLine) text(p *page) {
+	var parts []string
+	for _, group := range threads.Groups() {
+		switch n := l.Counts[group]; {
+		case n == 0:
+		case !l.forTmux:
+			parts = append(parts, fmt.Sprintf("%d %s", n, group))
+		case group == threads.GroupWaiting: // reversed, which stands out on a bar of any colour
+			parts = append(parts, fmt.Sprintf("#[reverse] %s %d waiting #[noreverse]", top.Sign(group), n))
+		case group != threads.GroupDone && group != threads.GroupStopped && group != threads.GroupProposed:
+			parts = append(parts, fmt.Sprintf("%s %d", top.Sign(group), n))
+		}
+	}
+	switch {
+	case l.forTmux:
+		p.linef("%s", strings.Join(parts, "  "))
+	case len(parts) == 0:
+		p.linef("no threads")
+	default:
+		p.linef("%s", text.Join(parts))
+	}
+}
