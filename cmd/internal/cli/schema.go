@@ -67,10 +67,12 @@ func outputLines() map[string][]printable {
 		"guard flags":                    {&guardFlagsLine{}},
 		"guard rules":                    {&guardRulesLine{}},
 		"guard mark,guard promote,guard demote,guard release": {&guardChangeLine{}},
-		"doctor":  {&doctorLine{}},
-		"setup":   {&setupLine{}},
-		"schema":  {&schemaLine{}},
-		"version": {&versionLine{}},
+		"guard serve":     {&guardServeLine{}},
+		"open,guard open": {&linkLine{}},
+		"doctor":          {&doctorLine{}},
+		"setup":           {&setupLine{}},
+		"schema":          {&schemaLine{}},
+		"version":         {&versionLine{}},
 	}
 }
 

@@ -130,6 +130,7 @@ func TestMakeInstall(t *testing.T) {
 }
 
 func TestABuildWithoutCgoSaysSo(t *testing.T) {
+	testrig.Soak(t) // nearly every package is compiled anew
 	t.Parallel()
 	w := testrig.NewWorld(t)
 	w.Binary = filepath.Join(w.Dir, "agents")

@@ -10,10 +10,14 @@ trap 'rm -rf "$stage"' EXIT
 # The three jobs share one tree, so that what is removed is what was installed.
 tree=$stage/tree
 mkdir -p "$tree/bin" "$tree/share/doc/agents"
-CGO_ENABLED=1 go build -ldflags='-s -w' -o "$tree/bin/agents" ./cmd/agents
+if [ "$job" = uninstall ]; then
+	touch "$tree/bin/agents"
+else
+	CGO_ENABLED=1 go build -ldflags='-s -w' -o "$tree/bin/agents" ./cmd/agents
+	version=$("$tree/bin/agents" version --text-output | cut -d' ' -f2)
+fi
 go run ./cmd/internal/dist "$tree"
 cp -R README.md docs "$tree/share/doc/agents/"
-version=$("$tree/bin/agents" version --text-output | cut -d' ' -f2)
 files() { (cd "$tree" && find . -type f | cut -c3-); }
 
 install_tree() {
