@@ -228,9 +228,12 @@ func (s Screen) draft(top, end int, mark string) string {
 
 // lastIndex returns the last row before end that fits, or -1.
 func (s Screen) lastIndex(end int, fits func(row string) bool) int {
-	for end--; end >= 0 && !fits(s.rows[end]); end-- {
+	for i, row := range slices.Backward(s.rows[:max(end, 0)]) {
+		if fits(row) {
+			return i
+		}
 	}
-	return max(end, -1)
+	return -1
 }
 
 // lastRows returns the last n rows that are not blank.

@@ -141,7 +141,7 @@ func (w *Watcher) read(ctx context.Context) {
 	}
 	sign := w.lastSign
 	l := w.look(ctx)
-	if w.listen(); w.lastSign == sign { // or a hook has spoken meanwhile, and knows better
+	if w.listen(); w.lastSign.Equal(sign) { // or a hook has spoken meanwhile, and knows better
 		w.see(l)
 		w.checkStall(l.when)
 	}
