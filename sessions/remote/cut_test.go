@@ -25,11 +25,13 @@ func atEveryCut(t *testing.T, telling sshrig.Moment, story func(s shop, box *ssh
 			s := newShop(t)
 			box := s.machine("box")
 			call := 1
-			for ; story(s, box, fmt.Sprint("cut", call), func(args ...string) bool {
+			cut := func(args ...string) bool {
 				box.CutAt(call, when)
 				s.Try("", args...)
 				return box.WasCut()
-			}); call++ {
+			}
+			for story(s, box, fmt.Sprint("cut", call), cut) {
+				call++
 			}
 			if call == 1 {
 				t.Fatal("no call was cut")
