@@ -72,7 +72,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 
 func (a *app) root() *cobra.Command {
 	cobra.EnableCommandSorting = false // the help lists verbs in the order of use
-	root := group("agents", "Split a goal into threads: worker agents, each in its own git worktree and tmux session", append(a.verbs(), a.schemaVerb())...)
+	root := group("agents", "Split a goal into threads: worker agents, each in its own git worktree and tmux session", a.verbs()...)
 	root.Long, root.Example, root.Version = about, firstSteps, build.Version
 	root.SetFlagErrorFunc(explainFlag)
 	root.SilenceErrors, root.SilenceUsage = true, true

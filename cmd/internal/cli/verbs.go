@@ -36,6 +36,7 @@ func (a *app) verbs() []*cobra.Command {
 		a.setupVerb(),
 		a.demoVerb(),
 		a.guardVerb(),
+		a.schemaVerb(),
 		a.versionVerb(),
 		a.launchVerb(),
 		a.stateHookVerb(),

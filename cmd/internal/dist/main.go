@@ -8,6 +8,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -90,7 +91,7 @@ func manPage(cmd *cobra.Command) string {
 			if f.Shorthand != "" {
 				name = "-" + f.Shorthand + ", " + name
 			}
-			if !strings.Contains(" 0 0s false [] ", " "+f.DefValue+" ") && f.DefValue != "" {
+			if !slices.Contains([]string{"", "0", "0s", "false", "[]"}, f.DefValue) {
 				usage += " (default: " + f.DefValue + ")"
 			}
 			if !f.Hidden {

@@ -52,11 +52,12 @@ func (p *Plan) merge(path, holds string, settings any) error {
 	c, wanted := Change{Path: path, Holds: holds, before: before}, itemsOf(string(ours))
 	e, known := p.journal[path]
 	content := *cmp.Or(before, new(""))
-	if before == nil {
+	switch {
+	case before == nil:
 		e = entry{}
-	} else if !known && p.remove { // set up from another machine, and committed
+	case !known && p.remove: // set up from another machine, and committed
 		e = entry{Items: wanted, Frame: new("{}")}
-	} else if !known {
+	case !known:
 		e.Frame = new(outline(content, wanted))
 	}
 	if p.remove {

@@ -97,6 +97,12 @@ func rest(ctx context.Context, d time.Duration, woken <-chan struct{}) bool {
 	return false
 }
 
+// restBehindFrame is rest for what a frame wakes. It lets that frame be drawn before any process is started.
+func restBehindFrame(ctx context.Context, d time.Duration, woken <-chan struct{}) bool {
+	defer rest(ctx, 20*time.Millisecond, nil)
+	return rest(ctx, d, woken)
+}
+
 // feedBoard hears of every report, prompt and verb at once. It polls only for commits and for sessions that vanish.
 func (f *feed) feedBoard(ctx context.Context) {
 	changes := f.c.Changes(f.wakeBoard)
@@ -124,7 +130,7 @@ func (f *feed) feedPane(ctx context.Context) {
 	var last contentMsg
 	pause := time.Hour
 	for {
-		woken := rest(ctx, pause, f.wakePane)
+		woken := restBehindFrame(ctx, pause, f.wakePane)
 		s, _ := f.wanted()
 		if pause = min(pause*3/2, time.Hour); ctx.Err() != nil {
 			return
@@ -132,9 +138,13 @@ func (f *feed) feedPane(ctx context.Context) {
 			continue
 		}
 		soonest, latest := time.Hour, time.Hour
-		if running := s.thread.Status == threads.Running; running && s.tab == screenTab {
-			soonest, latest = 200*time.Millisecond, 3*time.Second
-		} else if running && s.tab == diffTab {
+		switch {
+		case s.thread.Status != threads.Running:
+		case s.tab == screenTab && s.thread.Group == threads.GroupWorking:
+			soonest, latest = 250*time.Millisecond, 3*time.Second
+		case s.tab == screenTab: // an engine may blink for as long as it waits
+			soonest, latest = time.Second, 3*time.Second
+		case s.tab == diffTab:
 			soonest, latest = 2*time.Second, 20*time.Second
 		}
 		now := s.read(ctx, f.c)
@@ -172,10 +182,10 @@ func (f *feed) feedSizes(ctx context.Context) {
 		case moved >= 0:
 			next, pause = rows[moved], soonest
 		case next == nil:
-			rest(ctx, time.Hour, f.wakeSizes)
+			restBehindFrame(ctx, time.Hour, f.wakeSizes)
 			continue
 		case time.Now().Before(due):
-			rest(ctx, time.Until(due), f.wakeSizes)
+			restBehindFrame(ctx, time.Until(due), f.wakeSizes)
 			continue
 		default:
 			pause = min(2*pause, latest)

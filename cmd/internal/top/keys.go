@@ -20,11 +20,11 @@ type action struct {
 
 // actions are in the order in which they are offered.
 func actions() []action {
-	status := func(any ...threads.Status) func(*coordinator.View) bool {
-		return func(t *coordinator.View) bool { return slices.Contains(any, t.Status) }
+	status := func(these ...threads.Status) func(*coordinator.View) bool {
+		return func(t *coordinator.View) bool { return slices.Contains(these, t.Status) }
 	}
-	group := func(any ...threads.Group) func(*coordinator.View) bool {
-		return func(t *coordinator.View) bool { return slices.Contains(any, t.Group) }
+	group := func(these ...threads.Group) func(*coordinator.View) bool {
+		return func(t *coordinator.View) bool { return slices.Contains(these, t.Group) }
 	}
 	return []action{
 		{hint{"a", "answer"}, "answer its prompt or question", group(threads.GroupWaiting), (*model).answer},

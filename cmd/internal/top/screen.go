@@ -37,7 +37,7 @@ func layOutScreen(screen string, width int) (lines []string) {
 	blanks := 0
 	for _, row := range uv.NewStyledString(coloursOnly(screen)).Lines(ansi.GraphemeWidth) {
 		row = slices.DeleteFunc(row, func(cell uv.Cell) bool { return cell.Width == 0 })
-		if row = trim(row); len(row) > width && row[len(row)-2].Content == " " && draws(row[len(row)-1]) {
+		if row = trim(row); len(row) > width && draws(row[len(row)-1]) {
 			row = trim(row[:len(row)-1]) // a scroll bar, or the far side of a box
 		}
 		if len(row) == 0 {
