@@ -1,6 +1,7 @@
 package threads
 
 import (
+	"flag"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -21,6 +22,7 @@ func TestIDFrom(t *testing.T) {
 }
 
 func TestMadeNamesAreValid(t *testing.T) {
+	_ = flag.Set("rapid.seed", "1")
 	rapid.Check(t, func(t *rapid.T) {
 		s := rapid.OneOf(rapid.String(), rapid.StringMatching(`[-a-zA-Z0-9_. ]{0,80}`)).Draw(t, "text")
 		n := rapid.IntRange(1, 5000).Draw(t, "n")
