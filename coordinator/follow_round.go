@@ -72,17 +72,19 @@ func (l *Lander) tell(ctx context.Context, t *threads.Thread) (err error) {
 		return giveUp("its worker was reopened for that, and ended without reporting done")
 	}
 	reopen = t.Status != threads.Running && t.Status != threads.Queued
-	// The id makes a repeat after a kill harmless. A worker that ended on the first message gets a second.
-	m := sessions.Message{ID: "m" + digest(fmt.Append(nil, t.ID, c[0].Ticket, back.Told))[:8], From: ourName, Text: back.Message}
-	if _, err := l.host(t).Send(ctx, t, m); fault.Is(err, fault.WrongState) {
-		return giveUp("its worker cannot be told: " + err.Error())
-	} else if err != nil {
-		return err
+	if t.Status == threads.Running || t.Plan.Engine.Kind == engines.Shell { // an agent that starts gets it as its prompt
+		// The id makes a repeat after a kill harmless. A command that ended on the first message gets a second.
+		m := sessions.Message{ID: "m" + digest(fmt.Append(nil, t.ID, c[0].Ticket, back.Told))[:8], From: ourName, Text: back.Message}
+		if _, err := l.host(t).Send(ctx, t, m); fault.Is(err, fault.WrongState) {
+			return giveUp("its worker cannot be told: " + err.Error())
+		} else if err != nil {
+			return err
+		}
 	}
 	return l.change(ctx, c, func(_ store.Querier, t *threads.Thread) error {
 		if t.Landing.Back.Told, t.Landing.Back.Reopened = true, reopen; reopen {
-			t.Plan.Fresh, t.Plan.Quiet = false, t.Plan.Engine.Kind != engines.Shell // the message is its prompt
-			t.Plan.Queued = t.Landing.Followed.Add(-time.Hour)                      // mending goes before new work
+			t.Plan.Fresh, t.Plan.Quiet = false, false
+			t.Plan.Queued = t.Landing.Followed.Add(-time.Hour) // mending goes before new work
 			t.Become(threads.Queued, store.Now())
 		}
 		return nil

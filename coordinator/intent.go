@@ -30,7 +30,7 @@ func (p *Project) finishIntent(ctx context.Context, id threads.ID) (*threads.Thr
 		return nil, err
 	case s.seen.Pane == sessions.PaneUnknown:
 		return nil, s.seen.Why
-	case s.seen.Launched:
+	case s.seen.Launched && s.seen.Run.Token != t.Intent.Replaces:
 		return p.recordOpened(ctx, id, sessions.Opened{Run: s.seen.Run, AllowList: s.Checkout.AllowList})
 	}
 	// Its launcher never got its orders. It goes back in the queue, since only a prompted verb has an environment to give it.

@@ -62,7 +62,9 @@ func (q *queue) claim(t *threads.Thread) (why string) {
 		return why
 	}
 	q.busy++
-	t.Intent = &threads.Intent{To: threads.Running}
+	if t.Intent = (&threads.Intent{To: threads.Running}); t.Run != nil {
+		t.Intent.Replaces = t.Run.Token
+	}
 	return ""
 }
 

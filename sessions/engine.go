@@ -36,7 +36,9 @@ func (l *launcher) runEngine() threads.Exit {
 	}
 	if c := watch.LoadConversation(l.folder); c.ID != "" && c.Engine == start.Engine.Name && !t.Plan.Fresh {
 		resume := start
-		if resume.Conversation = c.ID; !t.Plan.Quiet {
+		if resume.Conversation = c.ID; t.Mending() && !t.Plan.Quiet {
+			resume.Prompt = t.Landing.Back.Message
+		} else if !t.Plan.Quiet {
 			resume.Prompt = carryOn
 		}
 		began := time.Now()

@@ -112,6 +112,8 @@ type Intent struct {
 	Confirm  string `json:"confirm,omitempty"`
 	Evidence string `json:"evidence,omitempty"`
 	Head     string `json:"head,omitempty"`
+	// Replaces is the token of the run before an opening, whose pane is no sign that the opening took place.
+	Replaces string `json:"replaces,omitempty"`
 }
 
 // Acceptance is why a thread is done.

@@ -17,10 +17,16 @@ func TestAnEndedWorkerIsReopenedToMendWhatDidNotLand(t *testing.T) {
 				testrig.Soak(t)
 			}
 			s := newShop(t)
-			s.Model.On("Write the first half", rig.Shell("touch first && git add -A && git commit -qm First"), reportDone(), rig.Say("Handed in."))
-			s.Model.On("the second half is missing", rig.Shell("touch second && git add -A && git commit -qm Second"), reportDone(), rig.Say("Mended."))
+			half := func(name string) []rig.Step {
+				return []rig.Step{
+					rig.Write(filepath.Join(worker{s, "api"}.tree(), name), name), rig.Shell("git add -A"), rig.Shell("git commit -qm " + name),
+					reportDone(), rig.Say("Handed in."),
+				}
+			}
+			s.Model.On("Write the first half", half("first")...)
+			s.Model.On("the second half is missing", half("second")...)
 			w := s.open(threads.Spec{
-				ID: "api", Engine: engine, Brief: "Write the first half.", Unattended: true,
+				ID: "api", Engine: engine, Brief: "Write the first half.",
 				TestCommand: "test -e second || { echo the second half is $(echo missing); false; }",
 			})
 			w.shows("Handed in.")
