@@ -38,6 +38,7 @@ func TestAThreadLivesItsWholeLifeOnAMachineWithOnlyGitAndTmux(t *testing.T) {
 	v := s.await("api", threads.GroupReview)
 	equal(t, "its machine", v.Machine, "box")
 	equal(t, "commits ahead", v.Ahead, 1)
+	has(t, "the board", s.Agents("overview", "shop", "--text-output").Stdout, "shell on box")
 	equal(t, "its branch here", s.git("log", "-1", "--format=%H %an", v.Branch), v.Report.Head+" Lead")
 	has(t, "its screen", s.do("read", "shop", "api").Screen, "at work")
 	has(t, "its diff", s.do("diff", "shop", "api").Patch, "+api", "+draft")

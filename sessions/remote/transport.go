@@ -185,7 +185,7 @@ func (m *Machine) run(ctx context.Context, s script, input io.Reader, limit time
 }
 
 func (m *Machine) lost(why string) error {
-	try := slices.Concat(m.Command, []string{"sh", "-c", "cat"})
+	try := slices.Concat(m.Command, []string{"echo", "ok"})
 	if m.SSH != "" {
 		try = slices.Concat([]string{"ssh"}, m.SSHArgs, []string{m.SSH, "true"})
 	}

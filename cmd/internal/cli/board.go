@@ -24,7 +24,11 @@ func (p *page) board(ts []*coordinator.View, withProject bool) {
 		if withProject {
 			name = string(t.Project) + "/" + name
 		}
-		p.row(name, t.Group, cmp.Or(t.Engine, "-"), age(t.InGroupSince()), t.Ahead, text.Clip(text.OneLine(t.Latest()), 60))
+		engine := cmp.Or(t.Engine, "-")
+		if t.Machine != "" {
+			engine += " on " + t.Machine
+		}
+		p.row(name, t.Group, engine, age(t.InGroupSince()), t.Ahead, text.Clip(text.OneLine(t.Latest()), 60))
 	}
 }
 
@@ -62,6 +66,7 @@ func (p *page) thread(t *coordinator.View) {
 		{"teardown", strings.Join(t.Runs.Teardown, "; ")},
 		{"copies", text.Join(t.Runs.Copy)},
 		{"tests", t.Runs.TestCommand},
+		{"machine", t.Machine},
 		{"branch", t.Branch},
 		{"worktree", t.Worktree},
 		{"attach", t.Attach},
