@@ -2,6 +2,7 @@ package landing
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"agents/internal/git"
@@ -64,7 +65,7 @@ func (r Refusal) Message(round int) string {
 		quote(ptyrun.Tail(r.Red.Log, 60))
 		fmt.Fprintf(&b, "\nRun `git merge %s` to have what was tested, and mend it.", r.Base)
 	default:
-		quotes := append(r.Checks[:len(r.Checks):len(r.Checks)], r.Reviews...)
+		quotes := slices.Concat(r.Checks, r.Reviews)
 		for i, q := range quotes {
 			if b.Len() > 96<<10 {
 				fmt.Fprintf(&b, "The pull request has %d more.\n\n", len(quotes)-i)

@@ -55,7 +55,7 @@ func (r Remote) Tracking(branch string) string { return "refs/remotes/" + r.Name
 
 // Fetch returns the tip of a branch there, or "" if it has no such branch.
 func (r Remote) Fetch(ctx context.Context, branch string) (string, error) {
-	_, err := r.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc",
+	err := r.run(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc",
 		"--", r.Name, "+"+git.BranchRef(branch)+":"+r.Tracking(branch))
 	if err != nil && strings.Contains(err.Error(), "couldn't find remote ref") {
 		return "", nil
@@ -68,7 +68,7 @@ func (r Remote) Fetch(ctx context.Context, branch string) (string, error) {
 // Push moves a branch there if it is still at from, which is "" for one that should not exist.
 func (r Remote) Push(ctx context.Context, branch, from, to string) error {
 	ref := git.BranchRef(branch)
-	_, err := r.run(ctx, "push", "--quiet", "--no-follow-tags", "--force-with-lease="+ref+":"+from, "--", r.Name, to+":"+ref)
+	err := r.run(ctx, "push", "--quiet", "--no-follow-tags", "--force-with-lease="+ref+":"+from, "--", r.Name, to+":"+ref)
 	if refused := new(git.Error); errors.As(err, &refused) {
 		return &Hold{Key: "push:" + branch + from, Why: fmt.Sprintf(
 			"the push to %s/%s was rejected, and git said: %q. Nothing is lost", r.Name, branch, text.Clip(refused.Stderr, 1000))}
@@ -77,12 +77,12 @@ func (r Remote) Push(ctx context.Context, branch, from, to string) error {
 }
 
 // run has no terminal, so that a prompt for a password fails instead of waiting in a pane that nobody watches.
-func (r Remote) run(ctx context.Context, args ...string) (string, error) {
+func (r Remote) run(ctx context.Context, args ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, networkLimit)
 	defer cancel()
-	out, err := git.At(r.Clone).Detached().WithEnv(r.Env...).WithEnv("GIT_TERMINAL_PROMPT=0", "LC_ALL=C").Run(ctx, args...)
+	_, err := git.At(r.Clone).Detached().WithEnv(r.Env...).WithEnv("GIT_TERMINAL_PROMPT=0", "LC_ALL=C").Run(ctx, args...)
 	if refused := new(git.Error); errors.As(err, &refused) {
 		refused.Stderr = text.Redactor(r.Env).Replace(refused.Stderr)
 	}
-	return out, err
+	return err
 }
