@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,6 +16,12 @@ import (
 func TestLabelledCalls(t *testing.T) {
 	s := newShop(t)
 	s.promote("architecture")
+	s.labelledCalls()
+}
+
+// labelledCalls checks each verdict, but for the calls with those ids.
+func (s *shop) labelledCalls(except ...string) {
+	t := s.t
 	for _, file := range []string{".agents-guard.json", ".codex/hooks.json"} { // for globs to find
 		testrig.Write(t, s.clone+"/"+file, "{}")
 	}
@@ -28,7 +35,7 @@ func TestLabelledCalls(t *testing.T) {
 		}
 		testrig.Must(t, json.Unmarshal([]byte(line), &c))
 		reason := s.hook(cmp.Or(c.Agent, "claude-code"), payload(c.ID, s.as(c.Role), c.Tool, c.Input))
-		if (reason != "") != (c.Want == "deny") {
+		if (reason != "") != (c.Want == "deny") && !slices.Contains(except, c.ID) {
 			t.Errorf("%s: want %s for %s, got %q", c.ID, c.Want, c.Input, reason)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -71,7 +72,7 @@ func (r *Review) order(ctx context.Context, o review.Order) (review.Reply, error
 	reply, err := r.team.Do(ctx, o)
 	if err == nil {
 		heard := r.files.Heard(r.teamKey())
-		heard.Stage, heard.Slow, r.stage = reply.Stage, time.Time{}, reply.Stage
+		heard.Stage, heard.Admin, heard.Slow, r.stage = reply.Stage, true, time.Time{}, reply.Stage
 		r.files.Hear(r.teamKey(), heard)
 	}
 	return reply, err
@@ -105,7 +106,7 @@ func (s *Site) ask(ctx context.Context, req wire.Request, wait time.Duration) (a
 	if err == nil {
 		answer, stage, err = client.Evaluate(ctx, req)
 	}
-	now := ledger.Heard{Stage: heard.Stage, Warnings: answer.Warnings}
+	now := ledger.Heard{Stage: heard.Stage, Admin: heard.Admin, Warnings: answer.Warnings}
 	if err != nil {
 		// A failure that comes at once costs nothing to meet again, and so the first call after it is over is judged.
 		if now.Failure = rules.Safe(err.Error()); time.Since(start) > wait/3 {
@@ -140,7 +141,8 @@ func (h *hook) askTeam(ctx context.Context) {
 	if h.fail(err); err != nil {
 		return
 	}
-	if h.heldBack = filter.HoldsBack(h.call); h.heldBack {
+	sent := filter.WholeLines(h.call)
+	if h.heldBack = filter.HoldsBack(sent); h.heldBack {
 		return
 	}
 	fingerprint := rules.Fingerprint(h.call)
@@ -154,10 +156,10 @@ func (h *hook) askTeam(ctx context.Context) {
 			h.told = history.Told
 		}
 	})
-	if h.again || h.verdict.alwaysRefuses() || filter.HoldsCredential(h.call) {
+	if h.again || h.verdict.alwaysRefuses() || filter.HoldsCredential(sent) {
 		return
 	}
-	h.verdict, h.told, err = s.consult(ctx, filter.Request(h.call), h.verdict, patience)
+	h.verdict, h.told, err = s.consult(ctx, filter.Request(sent), h.verdict, patience)
 	if h.fail(err); h.told != nil {
 		remember(func(history *rules.History) { history.Last, history.Told = fingerprint, h.told })
 	}
@@ -187,11 +189,12 @@ func (s *Site) askTeamAtCommit(ctx context.Context, staged []call.Change) (*Find
 
 // proveTeam has prove send one call through the hook, and returns what the service made of it.
 func (s *Site) proveTeam(prove func() error) (notes []string, err error) {
-	s.files.Hear(s.teamKey(), ledger.Heard{Stage: s.files.Heard(s.teamKey()).Stage, Failure: "the hook did not send it"})
+	heard := s.files.Heard(s.teamKey())
+	s.files.Hear(s.teamKey(), ledger.Heard{Stage: heard.Stage, Admin: heard.Admin, Failure: "the hook did not send it"})
 	if err := prove(); err != nil {
 		return nil, err
 	}
-	heard := s.files.Heard(s.teamKey())
+	heard = s.files.Heard(s.teamKey())
 	for _, warning := range heard.Warnings {
 		notes = append(notes, "the service warns: "+rules.Safe(warning))
 	}
@@ -204,10 +207,32 @@ func (s *Site) proveTeam(prove func() error) (notes []string, err error) {
 	return notes, err
 }
 
-// teamStatus asks the service for the stage and the halted sessions, where this machine has the admin key.
-func (s *Site) teamStatus(ctx context.Context) (halted []ledger.Halt, fresh bool) {
+// unasked is TeamReview for a verb that was not asked to use the admin key. It is nil unless that key has worked
+// at this endpoint, or stays on this machine: a person in two teams must not show one the other's key.
+func (s *Site) unasked() *Review {
 	r, err := s.TeamReview("")
 	if err != nil {
+		return nil
+	}
+	if u, _ := wire.CheckEndpoint(s.Endpoint()); !wire.IsLoopback(u.Hostname()) && !s.files.Heard(s.teamKey()).Admin {
+		return nil
+	}
+	return r
+}
+
+// TeamPage returns the URL of the project's page at the service, which signs the browser in if this is an admin's machine.
+func (s *Site) TeamPage(ctx context.Context) (string, error) {
+	if r := s.unasked(); r != nil {
+		return r.SignInLink(ctx)
+	}
+	_, err := wire.CheckEndpoint(s.Endpoint())
+	return wire.Client{Endpoint: s.Endpoint()}.URL("/?project=" + url.QueryEscape(s.alias())), err
+}
+
+// teamStatus asks the service for the stage and the halted sessions, where this machine has the admin key.
+func (s *Site) teamStatus(ctx context.Context) (halted []ledger.Halt, fresh bool) {
+	r := s.unasked()
+	if r == nil {
 		return nil, false
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*patience)

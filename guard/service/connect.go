@@ -32,7 +32,7 @@ type agentView struct {
 
 func agentViews() (views []agentView) {
 	for _, a := range formats.Agents() {
-		views = append(views, agentView{a, connect.ByHand(a), a.Refusal("REASON")})
+		views = append(views, agentView{a, connect.ByHand(a), strings.TrimSpace(a.Refusal("REASON"))})
 	}
 	return views
 }

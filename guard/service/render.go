@@ -29,6 +29,7 @@ var templates = sync.OnceValues(func() (*template.Template, error) {
 		// Escaping keeps words from becoming markup. This also keeps them from reordering what is around them.
 		"plain": text.Printable,
 		"words": func(id any) string { return strings.ReplaceAll(fmt.Sprint(id), "-", " ") },
+		"split": strings.Split, "odd": func(n int) bool { return n%2 == 1 },
 		"minus": func(a, b int) int { return a - b },
 	}).ParseFS(sources, "pages/*.html")
 })
@@ -70,7 +71,7 @@ func (s *Server) render(w http.ResponseWriter, status int, name string, f *frame
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	_, _ = buf.WriteTo(w) // the browser has gone
+	_, _ = w.Write(bytes.TrimSpace(buf.Bytes())) // the browser has gone
 	return nil
 }
 

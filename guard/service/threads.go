@@ -144,7 +144,9 @@ func readPatch(patch string) (lines []diffLine, more int) {
 		kind := ""
 		switch {
 		case strings.HasPrefix(line, "diff --git "):
-			kind, inHunk = "file", false
+			if kind, inHunk = "file", false; strings.Count(line, " b/") == 1 {
+				_, line, _ = strings.Cut(line, " b/")
+			}
 		case strings.HasPrefix(line, "@@"):
 			kind, inHunk = "hunk", true
 		case !inHunk && (strings.HasPrefix(line, "index ") || strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "+++ ")):

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -41,6 +42,7 @@ func (a *app) guardServeVerb() *cobra.Command {
 			}
 			o.Folder, o.DefaultStage = cmp.Or(o.Folder, guard.ServiceFolder(home)), settings.Guard.DefaultStage
 			o.Log = func(err error) { fmt.Fprintln(a.stderr, time.Now().Format(time.DateTime), text.OneLine(err.Error())) }
+			debug.SetGCPercent(400) // its heap is small, and collecting it often would cost more than judging
 			ctx, stop := interruptible(cmd.Context())
 			defer stop()
 			server, adminKeyFile, err := service.Team(ctx, o)

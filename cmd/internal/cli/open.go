@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"os"
@@ -14,7 +13,6 @@ import (
 
 	"agents/cmd/internal/dashboard"
 	"agents/coordinator"
-	"agents/guard"
 	"agents/guard/service"
 	"agents/internal/build"
 	"agents/internal/fault"
@@ -63,7 +61,11 @@ func (a *app) guardOpenVerb() *cobra.Command {
 			if site.Endpoint() == "" {
 				return a.serveDashboard(cmd, "/")
 			}
-			link, err := teamLink(cmd.Context(), site, cmd.Flag("admin-key-file").Value.String())
+			review, err := site.TeamReview(cmd.Flag("admin-key-file").Value.String())
+			if err != nil {
+				return err
+			}
+			link, err := review.SignInLink(cmd.Context())
 			if err != nil {
 				return err
 			}
@@ -77,14 +79,6 @@ func withDashboardFlags(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().Duration("idle", 0, "end once no page has asked for anything for this long")
 	cmd.Flags().Bool("no-open", false, "only print the link")
 	return cmd
-}
-
-func teamLink(ctx context.Context, site *guard.Site, adminKeyFile string) (string, error) {
-	review, err := site.TeamReview(adminKeyFile)
-	if err != nil {
-		return "", err
-	}
-	return review.SignInLink(ctx)
 }
 
 func (a *app) serveDashboard(cmd *cobra.Command, page string) error {
@@ -180,7 +174,7 @@ func (a *app) openAfterConnect(cmd *cobra.Command) (note string, err error) {
 		return "", err
 	}
 	if site.Endpoint() != "" {
-		link, err := teamLink(cmd.Context(), site, "")
+		link, err := site.TeamPage(cmd.Context())
 		if err != nil {
 			return "", err
 		}

@@ -14,6 +14,8 @@ import (
 type Heard struct {
 	Stage    rules.Stage `json:"stage"`
 	Warnings []string    `json:"warnings,omitempty"`
+	// Admin is set once a verb has used an admin key there.
+	Admin bool `json:"admin,omitempty"`
 	// Failure is why the last call got no verdict. Slow is when one last kept the agent waiting for nothing.
 	Failure string    `json:"failure,omitempty"`
 	Slow    time.Time `json:"slow,omitzero"`

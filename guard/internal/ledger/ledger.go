@@ -119,15 +119,18 @@ func Add(ctx context.Context, tx store.Querier, records ...Record) error {
 			exec(`INSERT INTO unchecked VALUES (?, 1, ?) ON CONFLICT DO UPDATE SET calls = calls + 1, at = excluded.at`, r.Unchecked, at)
 		}
 	}
-	const row, columns = ",(?, ?, ?, ?, ?, ?, ?, ?)", 8
-	for some := range slices.Chunk(flags, 64*columns) { // a statement costs more to prepare than a row to add
-		exec(`INSERT INTO flags (project, rule, agent, developer, session, at, refused, finding) VALUES `+strings.Repeat(row, len(some)/columns)[1:], some...)
+	insert := func(into string, columns int, values []any, otherwise string) {
+		row := ",(?" + strings.Repeat(",?", columns-1) + ")"
+		for some := range slices.Chunk(values, 16*columns) { // a statement costs more to prepare than a row to add
+			exec(`INSERT INTO `+into+` VALUES `+strings.Repeat(row, len(some)/columns)[1:]+otherwise, some...)
+		}
 	}
+	insert(`flags (project, rule, agent, developer, session, at, refused, finding)`, 8, flags, "")
+	var raised []any
 	for b, c := range counts {
-		exec(`INSERT INTO counts VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-			calls = calls + excluded.calls, flagged = flagged + excluded.flagged, refused = refused + excluded.refused`,
-			b.project, b.hour, b.agent, b.developer, c.Calls, c.Flagged, c.Refused)
+		raised = append(raised, b.project, b.hour, b.agent, b.developer, c.Calls, c.Flagged, c.Refused)
 	}
+	insert(`counts`, 7, raised, addUp)
 	return err
 }
 

@@ -180,6 +180,9 @@ func (r *Rule) forbids(file, name string) string {
 	lang := imports.LanguageOf(file)
 	dotted, relative := lang != lex.Go && lang != lex.JavaScript, name[0] == '.'
 	for _, forbidden := range r.ForbidImports {
+		if first := forbidden[0]; !relative && first != name[0] && first|0x20 >= 'a' && first|0x20 <= 'z' {
+			continue // which settles most of a long list, for far less than a match
+		}
 		glob := strings.TrimSpace(forbidden)
 		if dotted && !strings.Contains(glob, "/") {
 			glob = strings.ReplaceAll(strings.ReplaceAll(glob, "::", "/"), ".", "/")

@@ -51,6 +51,34 @@ func NewFilter(scene *rules.Scene) (*Filter, error) {
 // fold goes by way of upper case, which also joins a letter's two lower forms.
 func fold(s string) string { return strings.ToLower(strings.ToUpper(s)) }
 
+// WholeLines widens each edit to the lines that it touches, since the service has no file to read it in.
+// Call it first: the rest of those lines is sent too, so it must pass the filter.
+func (f *Filter) WholeLines(c call.Call) call.Call {
+	if c.Script != "" {
+		return c
+	}
+	c.Changes = slices.Clone(c.Changes)
+	for i, change := range c.Changes {
+		if len(change.Edits) == 0 {
+			continue
+		}
+		full, _ := f.scene.Place(change)
+		file, _ := f.scene.Disk.Read(full)
+		c.Changes[i].Edits = slices.Clone(change.Edits)
+		for j, e := range change.Edits[:min(len(change.Edits), 100)] {
+			before, after, found := strings.Cut(file, e.Old)
+			before = before[strings.LastIndexByte(before, '\n')+1:]
+			if after, _, _ = strings.Cut(after, "\n"); strings.HasSuffix(e.Old, "\n") {
+				after = ""
+			}
+			if found && e.Old != "" && len(before)+len(after) < 1024 {
+				c.Changes[i].Edits[j] = call.Edit{Old: before + e.Old + after, New: before + e.New + after}
+			}
+		}
+	}
+	return c
+}
+
 // HoldsBack reports whether a call must be neither sent nor recorded.
 func (f *Filter) HoldsBack(c call.Call) bool {
 	if dir := f.scene.Disk.Resolve(c.Dir); f.scene.Relative(dir) == "" || f.isAgents(dir) || c.Script != "" && isData(f.scene.Relative(dir)+"/") {
@@ -188,12 +216,14 @@ func (f *Filter) rewriter(c call.Call) (rw rewriter) {
 	add := func(as string, dirs ...string) {
 		for _, dir := range dirs {
 			if dir = filepath.Clean(dir); filepath.IsAbs(dir) && dir != "/" {
-				// Also as a shell, a URL or a JSON string spells it.
-				for _, spelled := range []string{dir, strings.ReplaceAll(dir, " ", `\ `), strings.ReplaceAll(dir, " ", "%20"), strings.ReplaceAll(dir, "/", `\/`)} {
-					rw.folders = append(rw.folders, [2]string{spelled, as})
-				}
+				forms := []string{dir}
 				if rest, under := strings.CutPrefix(dir, f.scene.Home+"/"); under && as == Root {
-					rw.folders = append(rw.folders, [2]string{"~/" + rest, as}, [2]string{"$HOME/" + rest, as}, [2]string{"${HOME}/" + rest, as})
+					forms = append(forms, "~/"+rest, "$HOME/"+rest, "${HOME}/"+rest)
+				}
+				for _, form := range forms { // also as a shell, a URL or a JSON string spells it
+					for _, spelled := range []string{form, strings.ReplaceAll(form, " ", `\ `), strings.ReplaceAll(form, " ", "%20"), strings.ReplaceAll(form, "/", `\/`)} {
+						rw.folders = append(rw.folders, [2]string{spelled, as})
+					}
 				}
 			}
 		}

@@ -86,6 +86,10 @@ async function refresh() {
     const selecting = !getSelection().isCollapsed && part.contains(getSelection().anchorNode);
     if (fresh?.outerHTML === sent.get(part.id) || selecting) continue;
     if (!fresh || part.matches('[data-whole]')) return swap(page);
+    if (part.matches('[data-on-request]')) { // flags must not move under a pointer that is about to mark one
+      $('news').hidden = false;
+      continue;
+    }
     sent.set(part.id, fresh.outerHTML);
     replace(part, fresh);
   }
@@ -104,7 +108,8 @@ async function stayLive() {
 function connectPage() {
   const quote = (word) => (/^(~\/)?[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
   const value = (id) => $(id).value.trim();
-  const show = (id, text) => ($(id).querySelector('code').textContent = text);
+  const unbroken = (word) => (/^\s*$/.test(word) ? word : Object.assign(document.createElement('span'), { textContent: word }));
+  const show = (id, text) => $(id).querySelector('code').replaceChildren(...text.split(/(\s+)/).map(unbroken));
   function rewrite() {
     const endpoint = value('endpoint').replace(/\/+$/, '');
     const settings = endpoint ? { endpoint, project: value('alias') || 'my-project', api_key_file: value('keyfile') || undefined } : {};

@@ -1,0 +1,150 @@
+package service_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"agents/internal/testrig"
+)
+
+// browser is one tab of a real Chromium. A script error or a breach of the content policy fails the test.
+type browser struct {
+	t   *testing.T
+	ctx context.Context
+	axe string
+}
+
+func newBrowser(t *testing.T) *browser {
+	t.Helper()
+	path := ""
+	for _, name := range []string{os.Getenv("AGENTS_TEST_BROWSER"), "chromium", "chromium-browser", "google-chrome"} {
+		if found, err := exec.LookPath(name); err == nil && path == "" {
+			path = found
+		}
+	}
+	axe, err := os.ReadFile(filepath.Join(testrig.Root(), ".tools/npm/node_modules/axe-core/axe.min.js"))
+	if path == "" || err != nil {
+		testrig.Missing(t, "chromium or the pinned axe-core")
+	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.StartTimeout(testrig.Patience), chromedp.DisableGPU,
+		chromedp.Env("HOME="+t.TempDir(), "XDG_CONFIG_HOME=", "XDG_CACHE_HOME="),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
+	ctx, quit := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	testrig.Must(t, chromedp.Do(ctx, chromedp.EmulateViewport(1280, 900)))
+	messages, heard := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(heard)
+		for m, err := range messages {
+			if err != nil {
+				return
+			} else if m.IsException() || m.Source == "security" {
+				t.Errorf("the console says: %s", m.Text)
+			}
+		}
+	}()
+	t.Cleanup(func() {
+		_ = chromedp.Cancel(ctx)
+		closeTab()
+		quit()
+		<-heard
+	})
+	return &browser{t, ctx, string(axe)}
+}
+
+func run[T any](b *browser, action chromedp.Action[T]) T {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, testrig.Patience)
+	defer cancel()
+	value, err := chromedp.Run(ctx, action)
+	testrig.Must(b.t, err)
+	return value
+}
+
+func (b *browser) visit(url string) { b.t.Helper(); run(b, chromedp.Navigate(url)) }
+
+func (b *browser) eval(script string) string {
+	b.t.Helper()
+	return run(b, chromedp.Evaluate[string]("(async () => String(await ("+script+")))()", chromedp.EvalAwaitPromise))
+}
+
+// text is what a person sees of an element.
+func (b *browser) text(selector string) string {
+	b.t.Helper()
+	return b.eval(fmt.Sprintf(`(e => e?.checkVisibility() ? e.innerText : '')(document.querySelector(%q))`, selector))
+}
+
+func (b *browser) await(selector, text string) {
+	b.t.Helper()
+	if !testrig.Await(func() bool { return strings.Contains(b.text(selector), text) }) {
+		b.t.Fatalf("%s never showed %q. The page:\n%s", selector, text, b.text("body"))
+	}
+}
+
+// tabTo reaches an element with the Tab key alone.
+func (b *browser) tabTo(selector string) {
+	b.t.Helper()
+	for range 150 {
+		switch b.eval(fmt.Sprintf(`(e => e === document.activeElement ? 'here' :
+			e.compareDocumentPosition(document.activeElement) & Node.DOCUMENT_POSITION_FOLLOWING ? 'behind' : 'ahead')(document.querySelector(%q))`, selector)) {
+		case "here":
+			return
+		case "behind":
+			run(b, chromedp.KeyEvent(kb.Tab, chromedp.KeyModifiers(kb.ModifierShift)))
+		default:
+			run(b, chromedp.KeyEvent(kb.Tab))
+		}
+	}
+	b.t.Fatalf("the keyboard does not reach %s", selector)
+}
+
+func (b *browser) press(selector string) {
+	b.t.Helper()
+	b.tabTo(selector)
+	run(b, chromedp.KeyEvent(kb.Enter))
+}
+
+func (b *browser) set(id, value string) {
+	b.t.Helper()
+	b.eval(fmt.Sprintf(`(e => { e.value = %q; for (const type of ['input', 'change']) e.dispatchEvent(new Event(type, {bubbles: true})) })(document.getElementById(%q))`, value, id))
+}
+
+// markup would show as a missing part of the text if a page took it for HTML.
+const markup = `<img src=x id=injected>`
+
+// inspect checks the page in light, in dark and at phone width. AGENTS_SCREENSHOTS names a folder to save each in.
+func (b *browser) inspect(name string) {
+	b.t.Helper()
+	if b.eval("window.axe") == "undefined" {
+		run(b, chromedp.Evaluate[bool](b.axe+";true"))
+	}
+	for _, look := range []struct {
+		name, scheme string
+		width        int64
+	}{{"phone", "light", 360}, {"dark", "dark", 1280}, {"light", "light", 1280}} {
+		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}}})
+		testrig.Must(b.t, err)
+		run(b, chromedp.EmulateViewport(look.width, 900))
+		problems := b.eval(`axe.run({preload: false, resultTypes: ['violations']}).then(r => [
+			...r.violations.flatMap(v => v.nodes.map(n => v.id + ': ' + n.html + '\n' + n.failureSummary)),
+			...document.documentElement.scrollWidth > innerWidth ? ['the page scrolls sideways'] : [],
+			...document.getElementById('injected') ? ['text became markup'] : []].slice(0, 5).join('\n'))`)
+		if problems != "" {
+			b.t.Errorf("%s, %s:\n%s", name, look.name, problems)
+		}
+		if dir := os.Getenv("AGENTS_SCREENSHOTS"); dir != "" {
+			testrig.Write(b.t, filepath.Join(dir, name+"-"+look.name+".png"), string(run(b, chromedp.FullScreenshot(100))))
+		}
+	}
+}
