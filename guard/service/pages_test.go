@@ -56,6 +56,7 @@ func review(b *browser, w *testrig.World, name string) {
 }
 
 func TestTheTeamsPages(t *testing.T) {
+	t.Parallel()
 	b, w := newBrowser(t), machine(t)
 	fill(t, w.Dir, append(history("shop", 60, 1), history("web", 20, 1)...)...)
 	service := serve(w, "--data", w.Dir)
@@ -111,6 +112,7 @@ func TestTheTeamsPages(t *testing.T) {
 }
 
 func TestThisMachinesPages(t *testing.T) {
+	t.Parallel()
 	b, w := newBrowser(t), machine(t)
 	w.Agents("guard", "connect", "--agent", "claude-code")
 	dashboard := start(w, "guard", "open")

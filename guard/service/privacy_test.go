@@ -185,7 +185,7 @@ func TestAFailingServiceNeverStopsAnAgentUnlessToldTo(t *testing.T) {
 		wantRule(t, bash(w, "", "make"), "")
 		wantText(t, encode(status(w).Unchecked), cause)
 		wantRule(t, bash(w, "", "git reset --hard"), "destructive/")
-		w.Env = append(open, "AGENTS_GUARD_FAIL_CLOSED=1")
+		w.Env = append(w.Env, "AGENTS_GUARD_FAIL_CLOSED=1")
 		wantRule(t, bash(w, "", "make"), "guard/unchecked")
 		wantRule(t, write(w, "a.csv", "1"), "") // what is held back needs no service
 		w.Env = open

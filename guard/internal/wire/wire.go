@@ -23,8 +23,9 @@ const (
 	// MaxBody is the size of the largest request.
 	MaxBody = 8 << 20
 
-	// Root stands for the project's root in all that is sent, and "~" for the home, which is read as Home.
+	// Root stands for the project's root in all that is sent, and "~" for the home.
 	Root = "/project"
+	// Home is what the service takes "~" for.
 	Home = "/home/developer"
 
 	// Anonymous is the developer who gave no name, and Unlabelled the project that has no fit one.
