@@ -11,6 +11,7 @@ import (
 	"agents/internal/fault"
 	"agents/internal/jsonedit"
 	"agents/internal/text"
+	"agents/sessions/engines"
 )
 
 // digest ignores how a file was saved, since git and editors change line endings.
@@ -50,15 +51,20 @@ func (p *Plan) merge(path, holds string, settings any) error {
 		return err
 	}
 	c, wanted := Change{Path: path, Holds: holds, before: before}, itemsOf(string(ours))
-	e, known := p.journal[path]
+	e := p.journal[path]
 	content := *cmp.Or(before, new(""))
+	have := itemsOf(content)
 	switch {
 	case before == nil:
 		e = entry{}
-	case !known && p.remove: // set up from another machine, and committed
+	case slices.ContainsFunc(e.Items, func(i Item) bool { return slices.Contains(have, i) }):
+		if e.Frame == nil && isLink(path) { // the user has since moved it among their own files
+			e.Frame = new("{}")
+		}
+	case p.remove && slices.ContainsFunc(have, Item.wakes): // set up from another machine, and committed
 		e = entry{Items: wanted, Frame: new("{}")}
-	case !known:
-		e.Frame = new(outline(content, wanted))
+	default: // nothing in it is ours, whatever was at this path before
+		e = entry{Frame: new(outline(content, wanted))}
 	}
 	if p.remove {
 		wanted = nil
@@ -99,6 +105,10 @@ func (c *Change) edit(content string, e *entry, wanted []Item) (_ string, err er
 		}
 	}
 	return content, err
+}
+
+func (i Item) wakes() bool {
+	return strings.HasPrefix(i.List, "hooks.") && strings.Contains(i.Text, " "+engines.WakeVerb+`"`)
 }
 
 func (i Item) path() []string { return strings.Split(i.List, ".") }

@@ -156,6 +156,11 @@ func missing(path string) bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
+}
+
 // Apply makes the changes. The journal holds what is ours before any file does, and until none does.
 func (p *Plan) Apply() error {
 	for _, c := range p.Changes {

@@ -73,9 +73,11 @@ func TestRemovingRestoresEveryByte(t *testing.T) {
 			if strings.Contains(c.read(filepath.Join(c.home.State, "setup.json")), "hunter2") {
 				t.Error("a secret was copied")
 			}
-			c.run(Request{Remove: true})
-			if got := c.read(c.settings); got != original {
-				t.Errorf("got %q", got)
+			for n := range 2 { // the second time, nothing in it is ours
+				c.run(Request{Remove: true})
+				if got := c.read(c.settings); got != original {
+					t.Errorf("removal %d left %q", n+1, got)
+				}
 			}
 		})
 	}
@@ -118,6 +120,33 @@ func TestWhatTheUserDoesMeanwhileStays(t *testing.T) {
 	}
 	if !strings.HasSuffix(c.read(skillFile), "Always use Codex.\n") || len(plan.Notes) != 1 {
 		t.Errorf("the edited skill was not left alone with a note: %q", plan.Notes)
+	}
+}
+
+func TestAFileThatTheUserHasTakenOverIsNotDeleted(t *testing.T) {
+	c := newCheckout(t)
+	c.run(Request{})
+	testrig.Write(t, c.settings, "{ }")
+	c.run(Request{})
+	if c.run(Request{Remove: true}); c.read(c.settings) != "{ }" {
+		t.Errorf("their own file is now %q", c.read(c.settings))
+	}
+
+	c, dotfile := newCheckout(t), filepath.Join(t.TempDir(), "settings.json")
+	c.run(Request{})
+	testrig.Must(t, os.Rename(c.settings, dotfile))
+	testrig.Must(t, os.Symlink(dotfile, c.settings))
+	if c.run(Request{Remove: true}); !isLink(c.settings) || strings.TrimSpace(c.read(dotfile)) != "{}" {
+		t.Errorf("still a link: %t; it led to %q", isLink(c.settings), c.read(dotfile))
+	}
+}
+
+func TestWhatWasSetUpOnAnotherMachineIsRemoved(t *testing.T) {
+	c := newCheckout(t)
+	c.run(Request{})
+	c.home.State = t.TempDir()
+	if c.run(Request{Remove: true}); strings.Contains(c.read(c.settings), "agents") {
+		t.Errorf("left: %s", c.read(c.settings))
 	}
 }
 
