@@ -29,6 +29,13 @@ func (v *View) InGroupSince() time.Time {
 
 // Latest is the one thing most worth knowing about a thread. It may be in its worker's words.
 func (v *View) Latest() string {
+	if v.Status == threads.Exited && v.Group != threads.GroupExited && v.ExitCode != nil && *v.ExitCode != 0 {
+		return fmt.Sprintf("exit code %d; %s", *v.ExitCode, v.news()) // a report of done must not hide a failure
+	}
+	return v.news()
+}
+
+func (v *View) news() string {
 	switch {
 	case v.Prompt != nil:
 		return fmt.Sprintf("asks (%s): %s", v.Prompt.Tool, v.Prompt.Summary)

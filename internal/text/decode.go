@@ -4,6 +4,7 @@ package text
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -73,7 +74,9 @@ func mendUTF8(raw []byte) string {
 // Read decodes r. Past limit bytes it refuses without reading the rest; what names the input in that error.
 func Read(r io.Reader, limit int, what string) (string, error) {
 	raw, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
-	if err != nil {
+	if named := new(os.PathError); errors.As(err, &named) {
+		return "", err
+	} else if err != nil {
 		return "", fmt.Errorf("read %s: %w", what, err)
 	}
 	if len(raw) > limit {

@@ -36,8 +36,12 @@ func (a *app) attachVerb() *cobra.Command {
 			p, ids, err := a.locate(cmd, args, 0, 1)
 			if fault.Is(err, fault.NoSuchProject) && len(args) == 1 { // an id will do from any folder, if it is the only one
 				projects, _ := c.Projects(ctx)
-				if ids = []threads.ID{threads.ID(args[0])}; len(holding(ctx, projects, ids[0])) > 0 {
-					p, err = a.onlyOne(cmd, holding(ctx, projects, ids[0]))
+				ids = []threads.ID{threads.ID(args[0])}
+				if holders := holding(ctx, projects, ids[0]); len(holders) > 0 {
+					p, err = a.onlyOne(cmd, holders)
+				} else {
+					err = fault.New(fault.NoSuchProject, "there is no project or thread %s", args[0]).
+						WithFix("%s", fault.From(suggestThread(ctx, err, projects, ids[0])).Fix)
 				}
 			}
 			switch {

@@ -18,7 +18,7 @@ func (p *page) board(ts []*coordinator.View, withProject bool) {
 		p.linef("no threads")
 		return
 	}
-	p.row("THREAD", "GROUP", "ENGINE", "FOR", "AHEAD", "LATEST")
+	rows := [][]any{{"THREAD", "GROUP", "ENGINE", "FOR", "AHEAD", "LATEST"}}
 	for _, t := range coordinator.ByNeed(ts) {
 		name := string(t.ID)
 		if withProject {
@@ -28,8 +28,9 @@ func (p *page) board(ts []*coordinator.View, withProject bool) {
 		if t.Machine != "" {
 			engine += " on " + t.Machine
 		}
-		p.row(name, t.Group, engine, age(t.InGroupSince()), t.Ahead, text.Clip(text.OneLine(t.Latest()), 60))
+		rows = append(rows, []any{name, t.Group, engine, age(t.InGroupSince()), t.Ahead, t.Latest()})
 	}
+	p.rowsWithNews(rows)
 }
 
 func age(since time.Time) string {
@@ -47,19 +48,22 @@ func age(since time.Time) string {
 	}
 }
 
-// thread adds one thread: its state and, just after `go`, what it runs and where.
-func (p *page) thread(t *coordinator.View) {
+// thread adds one thread: what was done to it if its state does not show that, its state and, just after `go`, what it runs and where.
+func (p *page) thread(t *coordinator.View, did string) {
 	state := string(t.Status)
 	if t.Archived {
 		state = "archived"
 	} else if t.Runs == nil && string(t.Group) != state {
 		state += ", " + string(t.Group)
 	}
+	if did != "" {
+		state = did + "; now " + state
+	}
 	p.linef("%s: %s", t.ID, state)
 	if t.Runs == nil {
 		return
 	}
-	for _, field := range [][2]string{
+	p.fields([][2]string{
 		{"runs", shellwords.Join(t.Runs.Command...)},
 		{"model", t.Runs.Model},
 		{"setup", strings.Join(t.Runs.Setup, "; ")},
@@ -70,11 +74,7 @@ func (p *page) thread(t *coordinator.View) {
 		{"branch", t.Branch},
 		{"worktree", t.Worktree},
 		{"attach", t.Attach},
-	} {
-		if field[1] != "" {
-			p.linef("  %-9s %s", field[0], strings.ReplaceAll(field[1], "\n", "\n            "))
-		}
-	}
+	})
 	if t.Runs.Unattended {
 		p.linef("  unattended: it asks for no permission")
 	}

@@ -1,12 +1,9 @@
 package cli
 
 import (
-	"errors"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"agents/internal/fault"
 	"agents/internal/text"
@@ -48,8 +45,18 @@ func addBuiltIns(root *cobra.Command) {
 			"bash": "source <(agents completion bash)", "zsh": "source <(agents completion zsh)", "fish": "agents completion fish | source",
 			"powershell": "agents completion powershell | Out-String | Invoke-Expression",
 		}[shell.Name()]
+		shell.Args = explainArgs(shell.Args)
 		shell.Short, shell.Long = "Print the completion script for "+shell.Name(), ""
 	}
+}
+
+func verbsOf(cmd *cobra.Command) (names []string) {
+	for _, sub := range cmd.Commands() {
+		if !sub.Hidden {
+			names = append(names, sub.Name())
+		}
+	}
+	return names
 }
 
 // noSuchVerb is the check on the arguments of a command that only holds others.
@@ -57,12 +64,7 @@ func noSuchVerb(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
 	}
-	var names []string
-	for _, sub := range cmd.Commands() {
-		if !sub.Hidden {
-			names = append(names, sub.Name())
-		}
-	}
+	names := verbsOf(cmd)
 	// What the same thing is called in other programs.
 	meant := map[string]string{
 		"ls": "overview", "list": "overview", "ps": "overview", "kill": "stop", "start": "go", "run": "new", "add": "new", "create": "new",
@@ -72,32 +74,4 @@ func noSuchVerb(cmd *cobra.Command, args []string) error {
 		meant = args[0]
 	}
 	return fault.New(fault.Usage, "%s has no verb %q", cmd.CommandPath(), args[0]).WithFix("%s", text.Suggest(meant, names))
-}
-
-// explainFlag suggests the nearest flag for one that is unknown.
-func explainFlag(cmd *cobra.Command, err error) error {
-	var unknown *pflag.NotExistError
-	if !errors.As(err, &unknown) {
-		return err
-	}
-	if words := cmd.Flags().Args(); cmd.HasSubCommands() && len(words) > 0 { // the flag is unknown because the verb is
-		return noSuchVerb(cmd, words)
-	}
-	typed := unknown.GetSpecifiedName()
-	if letters := unknown.GetSpecifiedShortnames(); letters != "" { // a long flag with one dash
-		typed, _, _ = strings.Cut(letters, "=")
-	}
-	var names, starting []string
-	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		if names = append(names, f.Name); strings.HasPrefix(f.Name, typed) {
-			starting = append(starting, f.Name)
-		}
-	})
-	if len(starting) > 0 {
-		typed = starting[0]
-	}
-	if near := text.Nearest(typed, names); near != "" && len(typed) > 1 {
-		return fault.New(fault.Usage, "%w", err).WithFix("did you mean --%s? See %s --help", near, cmd.CommandPath())
-	}
-	return err
 }

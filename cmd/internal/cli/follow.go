@@ -58,7 +58,7 @@ func (l *followLine) text(p *page) {
 	} else if landing.API != "" {
 		tests = "the checks that " + landing.API + " reports"
 	}
-	for _, field := range [][2]string{
+	p.fields([][2]string{
 		{"lands", fmt.Sprintf("on %s (%s)", landing.Onto, landing.Way)},
 		{"only", landing.Pin},
 		{"pr", l.Thread.PR},
@@ -66,9 +66,5 @@ func (l *followLine) text(p *page) {
 		{"setup", strings.Join(landing.Setup, "; ")},
 		{"tests", tests},
 		{"teardown", strings.Join(landing.Teardown, "; ")},
-	} {
-		if field[1] != "" {
-			p.linef("  %-9s %s", field[0], strings.ReplaceAll(field[1], "\n", "\n            "))
-		}
-	}
+	})
 }

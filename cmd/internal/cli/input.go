@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"io/fs"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -41,16 +40,18 @@ func (a *app) readText(cmd *cobra.Command, in textInput, args []string, limit in
 }
 
 // readFile reads a file that the caller named, or standard input for "-".
-func (a *app) readFile(path string, limit int, what string) (string, error) {
-	if path == "-" {
+func (a *app) readFile(path string, limit int, what string) (content string, err error) {
+	if path != "-" {
+		content, err = text.ReadFile(path, limit)
+	} else {
 		if isTerminal(a.stdin) {
 			a.progress.stop()
 		}
-		return text.Read(a.stdin, limit, what)
+		content, err = text.Read(a.stdin, limit, what)
 	}
-	content, err := text.ReadFile(path, limit)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EISDIR) {
-		return "", fault.New(fault.InvalidInput, "%s cannot be read: %w", what, err).WithFix("name a readable file, or - for standard input")
+	if file := new(fs.PathError); errors.As(err, &file) {
+		return "", fault.New(fault.InvalidInput, "%s cannot be read from %s: %w", what, text.Clip(file.Path, 400), file.Err).
+			WithFix("name a readable file, or - for standard input")
 	}
 	return content, err
 }

@@ -50,9 +50,11 @@ func (l *contextLine) text(p *page) {
 		p.linef("the whole is in %s", text.Join(l.Clipped))
 	}
 	p.linef("")
+	var rows [][]any
 	for _, t := range l.Threads {
-		p.row(t.ID, t.Group, text.Clip(text.OneLine(t.Latest()), 80))
+		rows = append(rows, []any{t.ID, t.Group, t.Latest()})
 	}
+	p.rowsWithNews(rows)
 	p.linef("")
 	p.events(l.Events)
 	if l.MoreEvents > 0 {

@@ -22,6 +22,9 @@ func (a *app) newVerb() *cobra.Command {
 			if spec.Brief, args, err = a.readText(cmd, in, args, threads.MaxText, "the task"); err != nil {
 				return err
 			}
+			if spec.Brief == "" && len(args) == 0 {
+				spec.Brief = spec.Command // a script says what it does
+			}
 			if (spec.Brief == "") == (len(args) == 0) {
 				return usage(cmd, "give the task once: as words, or in a file")
 			}

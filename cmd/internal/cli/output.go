@@ -6,15 +6,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
-	"text/tabwriter"
 	"unicode"
 
 	"golang.org/x/term"
 
 	"agents/internal/fault"
 	"agents/internal/store"
-	"agents/internal/text"
 	"agents/threads"
 )
 
@@ -56,8 +53,8 @@ func (a *app) print(out printable) error {
 	if a.wantsJSON() {
 		return a.printJSON(out, "")
 	}
-	var p page
-	out.text(&p)
+	p := pageFor(a.stdout)
+	out.text(p)
 	for _, note := range l.Progress {
 		p.linef("note: %s", note)
 	}
@@ -67,9 +64,7 @@ func (a *app) print(out printable) error {
 			p.linef("  fix: %s", l.Error.Fix)
 		}
 	}
-	for _, next := range l.Next {
-		p.linef("next: %s", next)
-	}
+	p.next(l.Next)
 	_, err := a.stdout.Write(p.bytes())
 	return err
 }
@@ -132,47 +127,4 @@ func (a *app) noteOutputFlags(args []string) {
 func isTerminal(stream any) bool {
 	f, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
-}
-
-// page is text for people. Nothing that passes through it can send a terminal a control code.
-type page struct {
-	buf   bytes.Buffer
-	table *tabwriter.Writer
-}
-
-// linef adds a line, which ends any table above it.
-func (p *page) linef(format string, args ...any) {
-	p.endTable()
-	p.buf.WriteString(text.Printable(fmt.Sprintf(format, args...)) + "\n")
-}
-
-// quote adds someone else's words, set off so that no line of theirs can pass for one of ours.
-func (p *page) quote(words string) {
-	for line := range strings.SplitSeq(strings.TrimRight(words, "\n"), "\n") {
-		p.linef("  │ %s", line)
-	}
-}
-
-// row adds a table row, aligned with those next to it.
-func (p *page) row(cells ...any) {
-	if p.table == nil {
-		p.table = tabwriter.NewWriter(&p.buf, 0, 0, 2, ' ', 0)
-	}
-	texts := make([]string, len(cells))
-	for i, cell := range cells {
-		texts[i] = text.OneLine(fmt.Sprint(cell))
-	}
-	fmt.Fprintln(p.table, strings.Join(texts, "\t"))
-}
-
-func (p *page) endTable() {
-	if p.table != nil {
-		_ = p.table.Flush()
-		p.table = nil
-	}
-}
-
-func (p *page) bytes() []byte {
-	p.endTable()
-	return p.buf.Bytes()
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -11,7 +12,6 @@ import (
 	"agents/coordinator"
 	"agents/internal/config"
 	"agents/internal/fault"
-	"agents/internal/text"
 	"agents/threads"
 )
 
@@ -65,7 +65,7 @@ func (a *app) onProject(cmd *cobra.Command, least, most int, run projectRun) *co
 		if len(args) < least {
 			return usage(cmd, "name the thread")
 		} else if most != many && len(args) > 1+most {
-			return usage(cmd, "the argument %q is one too many", text.Clip(args[1+most], 80))
+			return oneTooMany(cmd, args[1+most])
 		}
 		return nil
 	}
@@ -107,11 +107,15 @@ func (a *app) lineOf(r coordinator.Result) threadLine {
 }
 
 func (l *threadLine) text(p *page) {
+	var did string
+	if l.Receipt != nil {
+		did = map[string]string{"ack": "marked read", "report": "report filed", "answer": "answered", "remember": "remembered", "inbox put": "event filed"}[l.Verb]
+	}
 	switch t := l.Thread; {
 	case t != nil && t.Status != "":
-		p.thread(t)
+		p.thread(t, did)
 	case t == nil && l.Receipt != nil:
-		p.linef("%s: done (receipt %s)", l.Verb, l.Receipt.ID)
+		p.linef("%s (receipt %s)", cmp.Or(did, l.Verb+": done"), l.Receipt.ID)
 	}
 }
 
@@ -129,6 +133,7 @@ type tally struct {
 	*app
 	mu    sync.Mutex
 	exits []int
+	next  []string // as text, each is said once, after the last thread
 	err   error
 }
 
@@ -147,6 +152,10 @@ func (t *tally) add(l printable) {
 	if !slices.Contains(t.exits, exit) {
 		t.exits = append(t.exits, exit)
 	}
+	if common := l.common(); !t.wantsJSON() {
+		t.next = append(t.next, slices.DeleteFunc(slices.Clone(common.Next), func(next string) bool { return slices.Contains(t.next, next) })...)
+		common.Next = nil
+	}
 	if err := t.print(l); err != nil {
 		t.err = err
 	}
@@ -155,6 +164,13 @@ func (t *tally) add(l printable) {
 
 // done takes the error of the call as a whole. Threads that all fared alike exit as one would.
 func (t *tally) done(err error) error {
+	if len(t.next) > 0 {
+		var p page
+		p.next(t.next)
+		t.progress.stop()
+		_, unwritten := t.stdout.Write(p.bytes())
+		t.err = cmp.Or(t.err, unwritten)
+	}
 	switch {
 	case err != nil:
 		return err

@@ -16,6 +16,7 @@ import (
 	"agents/internal/build"
 	"agents/internal/config"
 	"agents/internal/fault"
+	"agents/internal/text"
 	"agents/threads"
 )
 
@@ -82,8 +83,11 @@ func (a *app) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.asJSON, "json", false, "print JSON lines (the default unless the output is a terminal)")
 	root.PersistentFlags().BoolVar(&a.asText, "text-output", false, "print text for people")
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
+		if err := checkFlags(cmd); err != nil {
 			return err
+		}
+		if cmd.HasParent() && cmd.HasSubCommands() && a.wantsJSON() { // a script would take the help for success
+			return fault.New(fault.Usage, "%s needs a verb", cmd.CommandPath()).WithFix("add one of: %s", text.Join(verbsOf(cmd)))
 		}
 		a.verb = verbName(cmd)
 		if row, known := allowlist.Find(strings.Fields(a.verb)...); known && row.Class != allowlist.Hook && !cmd.Hidden {
@@ -111,10 +115,11 @@ func applyTable(cmd *cobra.Command) allowlist.Verb {
 	if !cmd.Parent().HasParent() {
 		cmd.GroupID = string(row.Topic)
 	}
+	cmd.Args = explainArgs(cmd.Args)
 	if check := cmd.Args; !cmd.HasSubCommands() && !row.Worker {
 		// Checked with the arguments, which come first: a worker need not get a call right to learn that it is refused.
 		cmd.Args = func(cmd *cobra.Command, args []string) error {
-			if err := refuseWorker(verbName(cmd)); err != nil || check == nil {
+			if err := refuseWorker(verbName(cmd)); err != nil {
 				return err
 			}
 			return check(cmd, args)
@@ -155,9 +160,4 @@ func verbName(cmd *cobra.Command) string {
 // interruptible ends the context on a signal, for a verb that has processes of its own to end first.
 func interruptible(ctx context.Context) (context.Context, func()) {
 	return signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-}
-
-// usage is the error for a call that is put together wrongly.
-func usage(cmd *cobra.Command, format string, args ...any) error {
-	return fault.New(fault.Usage, format, args...).WithFix("usage: %s; see %s --help", cmd.UseLine(), cmd.CommandPath())
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -123,7 +124,7 @@ func (a *app) setUp(cmd *cobra.Command, r setup.Request, yes bool) error {
 
 func (a *app) agrees(changes []setup.Change) bool {
 	a.progress.stop()
-	var p page
+	p := pageFor(a.stderr)
 	p.changes(changes)
 	fmt.Fprintf(a.stderr, "%s\nMake these changes? [y/N] ", p.bytes())
 	answer, _ := bufio.NewReader(a.stdin).ReadString('\n')
@@ -157,7 +158,7 @@ func (p *page) changes(changes []setup.Change) {
 					p.linef("%s", strings.TrimSuffix(c.Path+": "+first.List, ": "))
 				}
 				row := first.Text
-				for n++; n < len(items) && first.List != "" && items[n].List == first.List && len(row+items[n].Text) < 110; n++ {
+				for n++; n < len(items) && first.List != "" && items[n].List == first.List && len("  + "+row+", "+items[n].Text) <= cmp.Or(p.width, 110); n++ {
 					row += ", " + items[n].Text
 				}
 				p.linef("  %c %s", "-+"[i], row)

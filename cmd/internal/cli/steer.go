@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"agents/coordinator"
+	"agents/internal/fault"
 	"agents/sessions"
 	"agents/sessions/engines"
 	"agents/threads"
@@ -34,6 +35,9 @@ func (a *app) sendVerb() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if message, args, err = a.readText(cmd, in, args, threads.MaxText, "the message"); err != nil {
 			return err
+		}
+		if _, notIDs := parseIDs(args); notIDs != nil && message == "" {
+			return fault.From(notIDs).WithFix("a message goes after --text")
 		}
 		return deliver(cmd, args)
 	}

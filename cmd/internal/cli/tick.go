@@ -59,7 +59,6 @@ func (a *app) tickVerb() *cobra.Command {
 	cmd.Flags().StringVar(&every, "every", "", `the scheduler's schedule: a cron line, or "@every 5m" (the default)`)
 	cmd.Flags().BoolVar(&disarm, "disarm", false, "end the wake")
 	cmd.MarkFlagsMutuallyExclusive("arm", "disarm")
-	_ = cmd.RegisterFlagCompletionFunc("arm", cobra.FixedCompletions([]string{"scheduler", "monitor", "passive"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 

@@ -44,10 +44,16 @@ func block(lines []string, width, height int) []string {
 	return out
 }
 
-// prose wraps anyone's words, which can hold no control code after this, and paints each line.
-func prose(words string, s style, width int) []string {
+// Wrap breaks anyone's words into lines of at most width cells, which hold no control code.
+func Wrap(words string, width int) []string {
 	words = strings.ReplaceAll(text.Printable(strings.TrimRight(words, "\r\n")), "\t", "    ")
-	lines := strings.Split(ansi.Wrap(words, max(width, 1), ""), "\n")
+	width = max(width, 1)
+	return strings.Split(ansi.Hardwrap(ansi.Wrap(words, width, ""), width, true), "\n") // ansi.Wrap alone lets some lines run over
+}
+
+// prose wraps words, and paints each line.
+func prose(words string, s style, width int) []string {
+	lines := Wrap(words, width)
 	for i := range lines {
 		lines[i] = s.paint(lines[i])
 	}

@@ -127,7 +127,10 @@ func (p *pane) view(th theme, t *coordinator.View, size coordinator.Size, width,
 		lines = p.lines
 	}
 	if r := t.Report; r != nil && p.tab == reportTab {
-		about := fmt.Sprintf("%s, from %s, at commit %s, %s", r.Status, r.From, git.Short(r.Head), r.When.Local().Format("Jan 2 15:04"))
+		about := fmt.Sprintf("%s, from %s, %s", r.Status, r.From, r.When.Local().Format("Jan 2 15:04"))
+		if r.Head != "" {
+			about += ", at commit " + git.Short(r.Head)
+		}
 		lines = append([]string{th.quiet.paint(text.OneLine(about)), ""}, lines...)
 	}
 	p.page = max(height-len(head)-1, 1)

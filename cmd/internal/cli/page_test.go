@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+func TestQuotedWordsKeepTheirGutterAndTheirLetters(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{"a", "word", " ", " ", "    ", "-", "--flag", "\t", "\n", "日本語", "é", strings.Repeat("x", 30)}
+	for range 500 {
+		var words string
+		for range 40 {
+			words += pieces[random.IntN(len(pieces))]
+		}
+		p := page{width: 10 + random.IntN(80)}
+		p.quote(words)
+		var shown string
+		for line := range strings.Lines(string(p.bytes())) {
+			rest, set := strings.CutPrefix(line, "  │ ")
+			if shown += rest; !set || ansi.StringWidth(line) > p.width || strings.Contains(line, "\t") {
+				t.Fatalf("at %d columns, %q has the line %q", p.width, words, line)
+			}
+		}
+		if strings.Join(strings.Fields(shown), "") != strings.Join(strings.Fields(words), "") {
+			t.Fatalf("at %d columns, %q shows as %q", p.width, words, shown)
+		}
+	}
+}
+
+func TestRowsKeepToOneLine(t *testing.T) {
+	p := page{width: 24}
+	p.rowsWithNews([][]any{{"api", "idle", "日本語 and\nmuch more besides"}, {"w", "done", ""}})
+	if got, want := string(p.bytes()), "api  idle  日本語 and m…\nw    done\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
