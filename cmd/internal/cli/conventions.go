@@ -2,9 +2,11 @@ package cli
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"agents/cmd/internal/top"
 	"agents/internal/fault"
 	"agents/internal/text"
 )
@@ -15,8 +17,8 @@ It knows their true state, brings you their questions, and lands their branches.
 A <slug> names a project. Inside its repository, or one of its worktrees, it may be left out.`
 
 const firstSteps = `  agents new "fix the login bug"   start a worker in this repository
-  agents top                       watch all workers, answer them and land their work
-  agents setup claude              teach a coding agent to lead the workers for you`
+  agents top                       watch workers, answer them, land their work
+  agents setup claude              teach a coding agent to lead them for you`
 
 // Root returns the whole tree of verbs, for making man pages and completion scripts.
 func Root() *cobra.Command {
@@ -47,6 +49,36 @@ func addBuiltIns(root *cobra.Command) {
 		}[shell.Name()]
 		shell.Args = explainArgs(shell.Args)
 		shell.Short, shell.Long = "Print the completion script for "+shell.Name(), ""
+	}
+}
+
+// fitHelp folds the help to the terminal's width.
+func fitHelp(root *cobra.Command) {
+	write := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		out, help := cmd.OutOrStdout(), new(strings.Builder)
+		cmd.SetOut(help)
+		write(cmd, args)
+		cmd.SetOut(out)
+		p := pageFor(out)
+		p.help(help.String(), cmd.Example)
+		_, _ = out.Write(p.bytes())
+	})
+}
+
+// help folds each line within its last column. Examples stay whole, so that they can be copied.
+func (p *page) help(help, examples string) {
+	const narrowest = 20
+	for line := range strings.SplitSeq(strings.TrimSuffix(help, "\n"), "\n") {
+		column := 0
+		if gap := strings.LastIndex(line, "  "); gap >= 0 {
+			column = gap + len("  ")
+		}
+		if p.width-column < narrowest || strings.Contains(examples, line) {
+			p.linef("%s", line)
+			continue
+		}
+		p.linef("%s%s", line[:column], strings.Join(top.Wrap(line[column:], p.width-column), "\n"+strings.Repeat(" ", column)))
 	}
 }
 

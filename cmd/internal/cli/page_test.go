@@ -38,3 +38,12 @@ func TestRowsKeepToOneLine(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestHelpFoldsWithinItsColumnAndLeavesExamplesWhole(t *testing.T) {
+	const example = "  agents send api --text 'a long one to copy'"
+	p := page{width: 30}
+	p.help("  go  Open threads, each in its own worktree\n\n"+example+"\n", example)
+	if got, want := string(p.bytes()), "  go  Open threads, each in\n      its own worktree\n\n"+example+"\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -76,6 +76,7 @@ func (a *app) root() *cobra.Command {
 	root := group("agents", "Split a goal into threads: worker agents, each in its own git worktree and tmux session", a.verbs()...)
 	root.Long, root.Example, root.Version = about, firstSteps, build.Version
 	root.SetFlagErrorFunc(explainFlag)
+	fitHelp(root)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)

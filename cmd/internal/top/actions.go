@@ -69,7 +69,7 @@ func (m *model) finish(o outcome) tea.Cmd {
 		if t := o.result.Thread; o.focus {
 			others := slices.DeleteFunc(slices.Clone(m.board.all), func(other *coordinator.View) bool { return keyOf(other) == keyOf(t) })
 			m.board.load(append(others, t))
-			m.board.cursor = keyOf(t)
+			m.board.cursor, m.board.filter = keyOf(t), editor{} // or the next key would act on another thread
 		}
 	}
 	return o.then

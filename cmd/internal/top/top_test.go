@@ -116,12 +116,15 @@ func TestKeysActAndDestructiveOnesAskFirst(t *testing.T) {
 
 	term.press("Escape")
 	term.lacks("No thread matches")
+	term.press("/", "z", "Enter") // the new thread must show although the filter would hide it
+	term.shows("No thread matches")
 	term.press("n")
 	term.outer.Tmux("set-buffer", "Mend the till\nand test it", ";", "paste-buffer", "-p")
 	term.press("Tab")
 	term.shows("with parrot", "Mend the till", "and test it")
 	term.press("Enter")
 	term.shows("▌", "shop-main/mend-till-test", "is running")
+	term.lacks("No thread matches")
 }
 
 func TestFollowingFromTheBoard(t *testing.T) {
