@@ -125,7 +125,7 @@ func conflictEvents(found []forecast.Conflict) (events []inbox.Event) {
 		}
 		slices.Sort(files)
 		events = append(events, inbox.Event{
-			Kind: inbox.KindConflict, Thread: string(t.ID), From: ourName, Progress: t.Following(), // it will go back to its worker Progress: followed,
+			Kind: inbox.KindConflict, Thread: string(t.ID), From: ourName, Progress: followed,
 			Text: fmt.Sprintf("%s would conflict with %s in %s", t.ID, text.Clip(text.Join(others), 400), quoteFiles(slices.Compact(files))),
 		})
 	}
