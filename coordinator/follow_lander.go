@@ -171,7 +171,6 @@ func waitsFor(t *threads.Thread, followed []*threads.Thread) (ids []threads.ID) 
 
 // pass closes the threads that others have merged, and lands those that are ready. It returns the ones that an error holds up.
 func (n *lane) pass(ctx context.Context, members, followed []*threads.Thread) (ready []landing.Candidate, err error) {
-
 	for _, t := range members {
 		r, err := n.readiness(ctx, t)
 		if err != nil {

@@ -12,7 +12,6 @@ import (
 	"agents/inbox"
 	"agents/internal/fault"
 	"agents/internal/git"
-	"agents/internal/lock"
 	"agents/internal/store"
 	"agents/internal/text"
 	"agents/threads"
@@ -92,9 +91,10 @@ func (n *lane) stall(ctx context.Context, cs []landing.Candidate, cause error) e
 			delete(n.forges, n.forgeKey()) // the next turn may find another token
 		}
 	}
+	outlook := "It is tried again by itself"
 	if hold := new(landing.Hold); errors.As(cause, &hold) {
 		if key, patience = hold.Key+cs[0].Ticket, 1; hold.Lasting {
-			key = hold.Key
+			key, outlook = hold.Key, "It is tried again when the base moves, or when you follow again"
 		}
 	}
 	limit := new(github.Limited)
@@ -106,7 +106,7 @@ func (n *lane) stall(ctx context.Context, cs []landing.Candidate, cause error) e
 	if err := n.setStage(ctx, cs, threads.StageHeld, text.Clip(why, maxInline)); err != nil || n.failures < patience {
 		return err
 	}
-	return n.alert(ctx, "", n.base.Clone+key, fmt.Sprintf("landing waits: %s. It is tried again by itself", why))
+	return n.alert(ctx, "", n.base.Clone+key, fmt.Sprintf("landing waits: %s. %s", why, outlook))
 }
 
 // fail gives a landing up, and leaves the thread to the lead.
@@ -154,35 +154,6 @@ func (l *Lander) finish(ctx context.Context, c landing.Candidate, landed threads
 			return err
 		}
 		_, err = l.receipt(ctx, tx, store.Receipt{What: "land", Thread: string(t.ID), Detail: landed.Commit})
-		return err
-	})
-}
-
-// noticeDeadLander files one event when threads are followed and no runner will land them.
-func (p *Project) noticeDeadLander(ctx context.Context, board []sighted) error {
-	i := slices.IndexFunc(board, func(s sighted) bool { return s.Following() })
-	if i < 0 || lock.Held(p.landingLock()) || lock.Held(p.runnerFiles().Gate) || p.runnerAlive() {
-		return nil
-	}
-	if err := p.refresh(ctx); err != nil || p.record.Archived {
-		return err
-	}
-	key := "runner:landing"
-	if p.record.Runner != nil {
-		key += ":" + p.record.Runner.Token
-	}
-	if filed, err := inbox.Filed(ctx, p.db, string(p.Slug), key); filed || err != nil {
-		return err
-	}
-	return p.write(ctx, func(tx store.Querier) error {
-		// The runner may have landed it and left in good order since the survey.
-		if t, err := records.LoadThread(ctx, tx, p.Slug, board[i].ID); err != nil || !t.Following() {
-			return err
-		}
-		_, err := p.fileEvent(ctx, tx, &inbox.Event{
-			Kind: inbox.KindRunner, From: ourName, Key: key,
-			Text: fmt.Sprintf("the runner has died, so nothing lands; agents resume %s --reopen starts it again", p.Slug),
-		})
 		return err
 	})
 }

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"slices"
+	"strings"
 
 	"agents/internal/git"
 	"agents/threads"
@@ -63,8 +64,8 @@ func (v *View) landingNews() string {
 	case l == nil || l.Stage == threads.StageWaiting || v.Group == threads.GroupWaiting:
 		return ""
 	case l.Stage == threads.StageFailed:
-		return "landing failed: " + l.Why
-	case l.Stage == threads.StageQueued, l.Stage == threads.StageTesting:
+		return strings.TrimSuffix("landing failed: "+l.Why, ": ") // the short view has no reason
+	case l.Stage == threads.StageQueued, l.Stage == threads.StageTesting, l.Why == "":
 		return string(l.Stage)
 	default:
 		return string(l.Stage) + ": " + l.Why

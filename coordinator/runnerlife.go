@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -13,7 +14,6 @@ import (
 	"agents/internal/handoff"
 	"agents/internal/lock"
 	"agents/internal/store"
-	"agents/internal/text"
 	"agents/sessions"
 	"agents/threads"
 )
@@ -85,45 +85,53 @@ func (p *Project) Pending(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 	ts, err := records.Current(ctx, p.db, p.Slug)
-	return p.wakeNeedsRunner(ctx, ts) || slices.ContainsFunc(ts, func(t *threads.Thread) bool { return t.Status == threads.Queued || t.Following() }), err
+	return p.wakeNeedsRunner(ctx, ts) || slices.ContainsFunc(ts, needsRunner), err
 }
 
-// noticeDeadRunner files one event when work is pending and nothing will do it.
+// needsRunner reports whether only the runner can take a thread further.
+func needsRunner(t *threads.Thread) bool { return t.Status == threads.Queued || t.Following() }
+
+// noticeDeadRunner files one event for each runner that dies with the scheduler armed, or with work on the board left to it.
 func (p *Project) noticeDeadRunner(ctx context.Context, board []sighted) error {
-	if p.scheduled() {
-		return p.noticeDeadScheduler(ctx)
-	}
-	waiting := queued(board)
-	if p.runnerAlive() {
-		return nil
-	}
-	if len(waiting) == 0 {
-		return p.noticeDeadLander(ctx, board)
-	}
-	// A verb that has queued a thread holds its lock until the runner is up.
-	newest := waiting[len(waiting)-1]
-	if lock.Held(p.folder(newest.ID).Lock()) || lock.Held(p.runnerFiles().Gate) || p.runnerAlive() {
+	stranded := slices.DeleteFunc(slices.Clone(board), func(s sighted) bool { return !needsRunner(s.Thread) || s.Intent != nil })
+	if len(stranded) == 0 && !p.scheduled() || p.runnerAlive() {
 		return nil
 	}
 	if err := p.refresh(ctx); err != nil {
 		return err
 	}
-	key := fmt.Sprintf("runner:%d", newest.Plan.Queued.UnixNano())
-	if p.record.Runner != nil {
-		key += ":" + p.record.Runner.Token
-	}
+	key := "runner:" + cmp.Or(p.record.Runner, &threads.Run{}).Token
 	if filed, err := inbox.Filed(ctx, p.db, string(p.Slug), key); filed || err != nil {
 		return err
 	}
+	// A verb that has left work for the runner holds one of these until that is up.
+	locks := []string{p.file(armLock), p.landingLock()}
+	for _, t := range queued(board) {
+		locks = append(locks, p.folder(t.ID).Lock())
+	}
+	if slices.ContainsFunc(append(locks, p.runnerFiles().Gate), lock.Held) || p.runnerAlive() {
+		return nil
+	}
 	return p.write(ctx, func(tx store.Querier) error {
-		// The runner may have opened it and left in good order since the survey.
-		if t, err := records.LoadThread(ctx, tx, p.Slug, newest.ID); err != nil || t.Status != threads.Queued {
+		// The runner may have done its work and left in good order since the survey.
+		record, err := records.LoadProject(ctx, tx, p.Slug)
+		if err != nil || record.Archived {
 			return err
 		}
-		_, err := p.fileEvent(ctx, tx, &inbox.Event{
-			Kind: inbox.KindRunner, From: ourName, Key: key,
-			Text: fmt.Sprintf("the runner has died with %s queued; agents resume %s --reopen starts it again", text.Count(len(waiting), "thread"), p.Slug),
-		})
+		missed := p.project(record).scheduled()
+		for _, s := range stranded {
+			t, err := records.LoadThread(ctx, tx, p.Slug, s.ID)
+			if err != nil {
+				return err
+			}
+			missed = missed || needsRunner(t)
+		}
+		if missed {
+			_, err = p.fileEvent(ctx, tx, &inbox.Event{
+				Kind: inbox.KindRunner, From: ourName, Key: key,
+				Text: fmt.Sprintf("the runner has died, so nothing ticks, opens or lands; agents resume %s --reopen starts it again", p.Slug),
+			})
+		}
 		return err
 	})
 }

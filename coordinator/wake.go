@@ -166,7 +166,7 @@ func (p *Project) TakeIn(ctx context.Context) error {
 func (p *Project) Hurried(ctx context.Context) bool {
 	ts, err := records.Current(ctx, p.db, p.Slug)
 	return err != nil || slices.ContainsFunc(ts, func(t *threads.Thread) bool {
-		return t.Status == threads.Queued || t.Following() || t.Machine != "" && t.Live()
+		return needsRunner(t) || t.Machine != "" && t.Live()
 	})
 }
 
@@ -227,27 +227,6 @@ func (p *Project) seeToWake(ctx context.Context) (notes []string) {
 	return notes
 }
 
-// noticeDeadScheduler files one event for each runner that dies while the scheduler is armed.
-func (p *Project) noticeDeadScheduler(ctx context.Context) error {
-	if p.runnerAlive() || lock.Held(p.file(armLock)) || lock.Held(p.runnerFiles().Gate) {
-		return nil
-	}
-	if err := p.refresh(ctx); err != nil || !p.scheduled() || p.runnerAlive() {
-		return err
-	}
-	key := "runner:" + cmp.Or(p.record.Runner, &threads.Run{}).Token
-	if filed, err := inbox.Filed(ctx, p.db, string(p.Slug), key); filed || err != nil {
-		return err
-	}
-	return p.write(ctx, func(tx store.Querier) error {
-		_, err := p.fileEvent(ctx, tx, &inbox.Event{
-			Kind: inbox.KindRunner, From: ourName, Key: key,
-			Text: fmt.Sprintf("the runner has died, so nothing ticks, opens or lands; agents resume %s --reopen starts it again", p.Slug),
-		})
-		return err
-	})
-}
-
 // monitor lets `context` see that a wait is running.
 type monitor struct {
 	project *Project
@@ -275,10 +254,8 @@ func (p *Project) tickWake(ctx context.Context) error {
 	if p.looksOnly || p.record.Archived {
 		return nil
 	}
-	if p.scheduled() {
-		if err := p.noticeDeadScheduler(ctx); err != nil {
-			return err
-		}
+	if err := p.noticeDeadRunner(ctx, nil); err != nil { // a project with no threads is not reconciled
+		return err
 	}
 	err := p.Foresee(ctx)
 	if p.runnerAlive() {

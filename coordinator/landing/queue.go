@@ -49,7 +49,7 @@ var ErrStale = errors.New("the base or the queue has changed")
 type Hold struct {
 	// Key names the occurrence, so that the lead hears of it once.
 	Key string
-	// Lasting is set where it is the same occurrence whichever threads meet it.
+	// Lasting is set where it is the same occurrence whichever threads meet it, and time alone will not end it.
 	Lasting bool
 	Why     string
 }
