@@ -148,15 +148,23 @@ func (p *Project) ArchiveThreads(ctx context.Context, ids []threads.ID, options 
 	if err := p.checkNotDeposed(); err != nil {
 		return err
 	}
-	board, err := p.reconcileFor(ctx, ids)
-	if err != nil {
-		return err
-	}
-	named := slices.DeleteFunc(slices.Clone(board), func(s sighted) bool { return !slices.Contains(ids, s.ID) })
-	if why := liveThreads(named); why != "" {
-		if err := needConfirm(options.Confirm, why); err != nil {
+	var board, named []sighted
+	var err error
+	// Other machines are asked first only where their answer could spare a refusal.
+	for _, look := range []func(context.Context, []threads.ID) ([]sighted, error){p.reconcileHere, p.reconcileFor} {
+		if board, err = look(ctx, ids); err != nil {
 			return err
 		}
+		named = slices.DeleteFunc(slices.Clone(board), func(s sighted) bool { return !slices.Contains(ids, s.ID) })
+		if why := liveThreads(named); why != "" {
+			err = needConfirm(options.Confirm, why)
+		}
+		if err == nil {
+			break
+		}
+	}
+	if err != nil {
+		return err
 	}
 	// Neither the named nor those that wait for their work may be opened by the slots and the way that this clears.
 	notes := map[threads.ID][]string{}
@@ -174,19 +182,25 @@ func (p *Project) ArchiveThreads(ctx context.Context, ids []threads.ID, options 
 			notes[id] = append(notes[id], fmt.Sprintf("%s was queued after it, and is now stopped; agents go %s %[1]s opens it all the same", t.ID, p.Slug))
 		}
 	}
-	resume, err := p.pauseLanding(ctx)
-	if err != nil {
-		return err
-	}
-	defer resume()
-	each(ids, func(id threads.ID) {
-		one, err := p.retire(ctx, id, options, true)
-		if one.Notes = append(one.Notes, notes[id]...); err != nil {
-			one.Result = failed(id, err)
+	pause := p.sharedPause()
+	return p.byMachine(ctx, ids, func(ctx context.Context, there part) error {
+		if err := there.catchUp(ctx); err != nil {
+			return err
 		}
-		emit(one)
+		resume, err := pause(ctx)
+		if err != nil {
+			return err
+		}
+		defer resume()
+		each(there.ids, func(id threads.ID) {
+			one, err := p.retire(ctx, id, options, true)
+			if one.Notes = append(one.Notes, notes[id]...); err != nil {
+				one.Result = failed(id, err)
+			}
+			emit(one)
+		})
+		return nil
 	})
-	return nil
 }
 
 // retire ends a thread, and removes its worktree and branch where that loses nothing.

@@ -111,6 +111,13 @@ func (p *Project) Ack(ctx context.Context, ids []threads.ID, emit func(Result)) 
 	if err := p.checkNotDeposed(); err != nil {
 		return err
 	}
+	return p.byMachine(ctx, ids, func(ctx context.Context, one part) error {
+		one.ack(ctx, one.ids, emit)
+		return nil
+	})
+}
+
+func (p *Project) ack(ctx context.Context, ids []threads.ID, emit func(Result)) {
 	for _, id := range ids {
 		var result Result
 		s, err := p.reconcileOne(ctx, id)
@@ -136,7 +143,6 @@ func (p *Project) Ack(ctx context.Context, ids []threads.ID, emit func(Result)) 
 		result.Thread = view(s)
 		emit(result)
 	}
-	return nil
 }
 
 // Ticked is what a tick found in one project.

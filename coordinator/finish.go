@@ -24,7 +24,7 @@ func (p *Project) Stop(ctx context.Context, ids []threads.ID, emit func(Result))
 	if err := p.checkNotDeposed(); err != nil {
 		return err
 	}
-	board, err := p.reconcileFor(ctx, ids)
+	board, err := p.reconcileHere(ctx, ids)
 	if err != nil {
 		return err
 	}
@@ -53,8 +53,13 @@ func (p *Project) Stop(ctx context.Context, ids []threads.ID, emit func(Result))
 			rest = append(rest, id)
 		}
 	}
-	each(rest, stop)
-	return nil
+	return p.byMachine(ctx, rest, func(ctx context.Context, one part) error {
+		err := one.catchUp(ctx)
+		if err == nil {
+			each(one.ids, stop)
+		}
+		return err
+	})
 }
 
 func (p *Project) stop(ctx context.Context, id threads.ID) (Result, error) {

@@ -39,11 +39,18 @@ func (p *Project) Follow(ctx context.Context, ids []threads.ID, options FollowOp
 	if err := sessions.CheckSocket(ctx, sessions.DefaultSocket()); err != nil {
 		return err
 	}
-	board, err := p.reconcileFor(ctx, ids)
-	if err != nil {
+	began := time.Now()
+	return p.byMachine(ctx, ids, func(ctx context.Context, one part) error {
+		f := follower{Project: one.Project, FollowOptions: options, began: began, order: ids, routes: map[string]threads.Route{}}
+		return f.follow(ctx, one.ids, emit)
+	})
+}
+
+func (f follower) follow(ctx context.Context, ids []threads.ID, emit func(Result)) (err error) {
+	p := f.Project
+	if f.board, err = p.reconcileFor(ctx, ids); err != nil {
 		return err
 	}
-	f := follower{Project: p, FollowOptions: options, board: board, routes: map[string]threads.Route{}}
 	var followed []*threads.Thread
 	for _, id := range ids {
 		t, err := records.LoadThread(ctx, p.db, p.Slug, id)
@@ -90,6 +97,9 @@ func (p *Project) landingLock() string { return p.file("landing.lock") }
 type follower struct {
 	*Project
 	FollowOptions
+	// began and order keep the threads in the order named, whichever machine answers first.
+	began  time.Time
+	order  []threads.ID
 	board  []sighted
 	routes map[string]threads.Route
 }
@@ -160,14 +170,13 @@ func (f follower) save(ctx context.Context, planned []*threads.Thread) (results 
 			return err
 		}
 		record.ToolDirs = toolDirs()
-		now := time.Now()
-		for i, plan := range planned {
+		for _, plan := range planned {
 			t, err := records.LoadThread(ctx, tx, f.Slug, plan.ID)
 			if err != nil {
 				return err
 			}
 			l := plan.Landing
-			if l.Followed = now.Add(time.Duration(i)); t.Mending() {
+			if l.Followed = f.began.Add(time.Duration(slices.Index(f.order, t.ID))); t.Mending() {
 				l.Back, l.Stage, l.Why = t.Landing.Back, t.Landing.Stage, t.Landing.Why
 			}
 			if t.Landing != nil {

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"sync"
 
 	"agents/coordinator/landing"
 	"agents/internal/git"
@@ -12,6 +13,30 @@ import (
 // pauseLanding waits until no base is being moved, and keeps it so until resume is called.
 func (p *Project) pauseLanding(ctx context.Context) (resume func(), err error) {
 	return lock.Take(ctx, p.landingLock())
+}
+
+// sharedPause is pauseLanding for the parts of one verb, which do not wait for each other.
+func (p *Project) sharedPause() func(context.Context) (resume func(), err error) {
+	var mu sync.Mutex
+	var holders int
+	var release func()
+	return func(ctx context.Context) (_ func(), err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if holders == 0 {
+			if release, err = p.pauseLanding(ctx); err != nil {
+				return nil, err
+			}
+		}
+		holders++
+		return func() {
+			mu.Lock()
+			defer mu.Unlock()
+			if holders--; holders == 0 {
+				release()
+			}
+		}, nil
+	}
 }
 
 // endLanding ends the runner between two moves of a base, and clears away the test run that it was in.

@@ -127,7 +127,11 @@ func holds(t *threads.Thread, c landing.Candidate) bool {
 
 // whileWanted does what cannot be taken back, with no room for a withdrawal between the check and the deed.
 func (l *Lander) whileWanted(ctx context.Context, cs []landing.Candidate, do func() error) error {
-	if _, err := l.reconcile(ctx); err != nil { // a worker may have taken its word back
+	var ids []threads.ID
+	for _, c := range cs {
+		ids = append(ids, c.ID)
+	}
+	if _, err := l.reconcileFor(ctx, ids); err != nil { // a worker may have taken its word back
 		return err
 	}
 	release, err := lock.Take(ctx, l.landingLock())

@@ -39,10 +39,36 @@ func (p *Project) Go(ctx context.Context, ids []threads.ID, options GoOptions, e
 		return err
 	}
 	emit = p.withWake(ctx, emit)
-	if err := planner.meet(ctx, ids); err != nil {
+	leave, err := planner.meet(ctx, ids)
+	if err != nil {
 		return err
 	}
-	return p.depart(ctx, "go", ids, planner.cfg.PortBase, emit, func(t *threads.Thread) ([]string, error) { return planner.plan(ctx, t) })
+	defer leave()
+	if planner.sites == nil {
+		return planner.launch(ctx, p, ids, emit)
+	}
+	// Each machine opens its own as soon as it answers. The rest come after, so that slots go in the order named.
+	queue, err := loadQueue(ctx, p.db, p.record)
+	if err != nil {
+		return err
+	}
+	fit, rest := queue.fitting(ids)
+	err = p.byMachine(ctx, fit, func(ctx context.Context, one part) error { return planner.launch(ctx, one.Project, one.ids, emit) })
+	if err != nil || len(rest) == 0 {
+		return err
+	}
+	return planner.launch(ctx, p, rest, emit)
+}
+
+// launch is Go for some of its threads. It works on a copy of the planner, which shares only the sites.
+func (pl planner) launch(ctx context.Context, p *Project, ids []threads.ID, emit func(Result)) error {
+	pl.Project, pl.clones = p, map[string]*cloneFacts{}
+	for _, t := range pl.named(ctx, ids) {
+		if s := pl.sites[t.Machine]; s != nil && checkCanOpen(t) == nil {
+			_ = s.prepare() // before the look, which needs our program there; each of its threads gets the error
+		}
+	}
+	return p.depart(ctx, "go", ids, pl.cfg.PortBase, emit, func(t *threads.Thread) ([]string, error) { return pl.plan(ctx, t) })
 }
 
 // depart is Go for any verb that opens threads. plan sets what each is to run.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"agents/coordinator/internal/records"
 	"agents/guard"
 	"agents/internal/fault"
 	"agents/sessions"
@@ -70,7 +69,7 @@ func (c *Coordinator) survey(ctx context.Context, ts []*threads.Thread) ([]sight
 	errs := make([]error, len(shares))
 	sideBySide(shares, func(i int, s share) {
 		var seen []sessions.Sighting
-		if only, limited := ctx.Value(scopeKey{}).(scope); limited && s.machine != "" && !slices.Contains(only.machines, s.machine) {
+		if leftOut(ctx, s.machine) {
 			unasked := sessions.Sighting{Pane: sessions.PaneUnknown, Why: fault.New(fault.HostUnreachable, "machine %s was not asked", s.machine)}
 			seen = slices.Repeat([]sessions.Sighting{unasked}, len(s.threads))
 		} else {
@@ -81,45 +80,6 @@ func (c *Coordinator) survey(ctx context.Context, ts []*threads.Thread) ([]sight
 		}
 	})
 	return board, errors.Join(errs...)
-}
-
-// scope narrows a reconcile, and travels in its context.
-type scope struct {
-	machines []string
-	// threads are those that the verb is about to act on.
-	threads []threads.ID
-}
-
-type scopeKey struct{}
-
-// asking makes a reconcile leave out every other machine than these and this one.
-func asking(ctx context.Context, machines ...string) context.Context {
-	return context.WithValue(ctx, scopeKey{}, scope{machines: machines})
-}
-
-// reconcileFor is reconcile for a verb that acts on these threads alone, which no other machine should delay.
-func (p *Project) reconcileFor(ctx context.Context, ids []threads.ID) ([]sighted, error) {
-	var machines []string
-	for _, t := range p.named(ctx, ids) {
-		machines = append(machines, t.Machine)
-	}
-	return p.reconcile(context.WithValue(ctx, scopeKey{}, scope{machines: machines, threads: ids}))
-}
-
-// besidesNamed leaves out the threads that this very verb is about to act on, which wait for no runner.
-func besidesNamed(ctx context.Context, board []sighted) []sighted {
-	only, _ := ctx.Value(scopeKey{}).(scope)
-	return slices.DeleteFunc(slices.Clone(board), func(s sighted) bool { return slices.Contains(only.threads, s.ID) })
-}
-
-// named leaves out an id that cannot be read: the verb refuses that one in its own turn.
-func (p *Project) named(ctx context.Context, ids []threads.ID) (ts []*threads.Thread) {
-	for _, id := range ids {
-		if t, err := records.LoadThread(ctx, p.db, p.Slug, id); err == nil {
-			ts = append(ts, t)
-		}
-	}
-	return ts
 }
 
 // envFor adds to the caller's environment what a worker on another machine cannot find there: the guard's stage.
@@ -137,6 +97,16 @@ func (c *Coordinator) checkReachable(t *threads.Thread) error {
 		return m.Down()
 	}
 	return nil
+}
+
+// knownLost reports, with no delay, whether a thread's machine has failed to answer and is not back.
+func (c *Coordinator) knownLost(t *threads.Thread) bool {
+	return t.Machine != "" && remote.Lost(c.fleet.Machine(t.Machine).Down())
+}
+
+// justTried reports, with no delay, whether we know how a thread's machine stands. If not, it finds out and pokes.
+func (p *Project) justTried(t *threads.Thread) bool {
+	return t.Machine == "" || p.fleet.Machine(t.Machine).JustTried(p.poke)
 }
 
 // awaitOpening lets a machine finish what a verb that was cut off had asked of it.

@@ -23,15 +23,17 @@ import (
 type site struct {
 	*remote.Machine
 	remote.Greeting
-	prepare func() error
+	probe, prepare func() error
+
+	mu      sync.Mutex
 	note    string // what preparing it took, until a thread has said so
 	engines map[string]error
 	// taken counts the threads that hold or wait for one of its slots.
 	taken int
 }
 
-// meet prepares the threads' machines side by side. One that "auto" might pick is only tried.
-func (pl *planner) meet(ctx context.Context, ids []threads.ID) error {
+// meet starts to prepare the threads' machines side by side, until leave is called. One that "auto" might pick is only tried.
+func (pl *planner) meet(ctx context.Context, ids []threads.ID) (leave func(), err error) {
 	var wanted []string
 	for _, t := range pl.named(ctx, ids) {
 		if t.Machine != "" && checkCanOpen(t) == nil {
@@ -39,32 +41,42 @@ func (pl *planner) meet(ctx context.Context, ids []threads.ID) error {
 		}
 	}
 	if len(wanted) == 0 {
-		return nil
+		return func() {}, nil
 	}
+	all, err := records.Current(ctx, pl.db, "")
+	if err != nil {
+		return nil, err
+	}
+	meeting, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
 	pl.sites = map[string]*site{}
 	for _, name := range pl.cfg.MachineNames() {
 		s := &site{Machine: pl.fleet.Machine(name), engines: map[string]error{}}
-		s.prepare = sync.OnceValue(func() (err error) {
-			s.Greeting, s.note, err = s.Prepare(ctx)
+		s.probe = sync.OnceValue(func() (err error) {
+			if !slices.Contains(wanted, name) {
+				_, err = s.Probe(meeting)
+			}
 			return err
 		})
-		pl.sites[name] = s
-	}
-	sideBySide(pl.cfg.MachineNames(), func(_ int, name string) {
-		if slices.Contains(wanted, name) {
-			_ = pl.sites[name].prepare() // each of its threads gets the error
+		s.prepare = sync.OnceValue(func() (err error) {
+			if err = s.probe(); err == nil {
+				s.Greeting, s.note, err = s.Prepare(meeting)
+			}
+			return err
+		})
+		if pl.sites[name] = s; slices.Contains(wanted, name) {
+			running.Go(func() { _ = s.prepare() })
 		} else if slices.Contains(wanted, config.AutoMachine) {
-			_, _ = pl.sites[name].Probe(ctx)
+			running.Go(func() { _ = s.probe() })
 		}
-	})
-	all, err := records.Current(ctx, pl.db, "")
+	}
 	for _, t := range all {
 		named := t.Project == pl.Slug && slices.Contains(ids, t.ID) && checkCanOpen(t) == nil
 		if s := pl.sites[t.Machine]; s != nil && (t.HoldsSlot() || t.Status == threads.Queued || named && t.Status != threads.Running) {
 			s.taken++
 		}
 	}
-	return err
+	return func() { stop(); running.Wait() }, nil
 }
 
 // place sees that the thread's machine can run the engine, having chosen one for "auto".
@@ -83,10 +95,16 @@ func (pl *planner) place(ctx context.Context, t *threads.Thread, engine threads.
 	default:
 		err = pl.sites[t.Machine].check(ctx, engine)
 	}
-	if s := pl.sites[t.Machine]; err == nil && s.note != "" {
+	if err != nil {
+		return nil, err
+	}
+	s := pl.sites[t.Machine]
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.note != "" {
 		notes, s.note = append(notes, s.note), ""
 	}
-	return notes, err
+	return notes, nil
 }
 
 // choose gives the thread, for good, the machine with the most free slots among those that can run it.
@@ -111,6 +129,8 @@ func (s *site) check(ctx context.Context, engine threads.Engine) error {
 	if err := s.prepare(); err != nil {
 		return err
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if err, asked := s.engines[engine.Name]; asked {
 		return err
 	}

@@ -68,6 +68,22 @@ func (q *queue) claim(t *threads.Thread) (why string) {
 	return ""
 }
 
+// fitting splits ids into those that need no more of the project's slots than are free, and the rest.
+func (q *queue) fitting(ids []threads.ID) (fit, rest []threads.ID) {
+	free := q.maxParallel - q.busy
+	for _, id := range ids {
+		if t := q.byID[id]; t != nil && !t.Live() && checkCanOpen(t) == nil {
+			if free <= 0 || len(q.waitsFor(t)) > 0 {
+				rest = append(rest, id)
+				continue
+			}
+			free--
+		}
+		fit = append(fit, id)
+	}
+	return fit, rest
+}
+
 // queued returns the threads that wait to be opened, first come first.
 func queued(board []sighted) (waiting []*threads.Thread) {
 	for _, s := range board {
@@ -82,7 +98,7 @@ func queued(board []sighted) (waiting []*threads.Thread) {
 // OpenReady is the runner's part: it reconciles, and opens the queued threads whose turn has come,
 // each with the environment that env gives for it.
 func (p *Project) OpenReady(ctx context.Context, env func(threads.ID) []string) error {
-	board, err := p.reconcile(ctx)
+	board, err := p.reconcile(p.listening(ctx, -1))
 	if err != nil {
 		return err
 	}
@@ -97,7 +113,8 @@ func (p *Project) OpenReady(ctx context.Context, env func(threads.ID) []string) 
 		return err
 	}
 	for _, t := range queued(board) {
-		if trial.claim(t) != "" {
+		// One whose machine is lost stays queued and takes no slot. One whose machine is being tried keeps its slot.
+		if p.knownLost(t) || trial.claim(t) != "" || !p.justTried(t) {
 			continue
 		}
 		if release := lock.Try(p.folder(t.ID).Lock()); release != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"agents/internal/fault"
 	"agents/internal/store"
@@ -26,8 +27,9 @@ func (p *Project) Send(ctx context.Context, ids []threads.ID, message string, em
 	if !strings.ContainsFunc(message, isVisible) {
 		return fault.New(fault.InvalidInput, "the message is blank").WithFix("give it as --text T, as --file F, or on standard input with -")
 	}
-	if len(ids) == 0 {
-		board, err := p.reconcile(ctx)
+	all := len(ids) == 0
+	if all {
+		board, err := p.reconcileHere(ctx, nil)
 		if err != nil {
 			return err
 		}
@@ -36,18 +38,35 @@ func (p *Project) Send(ctx context.Context, ids []threads.ID, message string, em
 				ids = append(ids, s.ID)
 			}
 		}
-		if len(ids) == 0 {
-			return fault.New(fault.WrongState, "no thread of %s is running", p.Slug).WithFix("agents overview %s", p.Slug)
-		}
 	}
-	each(ids, func(id threads.ID) {
-		delivered, err := p.SendTo(ctx, id, message)
-		if err != nil {
-			delivered = Delivered{Result: failed(id, err)}
+	var tried atomic.Bool
+	err := p.byMachine(ctx, ids, func(ctx context.Context, one part) error {
+		if all {
+			if err := one.catchUp(ctx); err != nil {
+				return err
+			}
+			seen := p.named(ctx, one.ids)
+			one.ids = nil
+			for _, t := range seen {
+				if t.Status == threads.Running {
+					one.ids = append(one.ids, t.ID)
+				}
+			}
 		}
-		emit(delivered)
+		each(one.ids, func(id threads.ID) {
+			tried.Store(true)
+			delivered, err := p.SendTo(ctx, id, message)
+			if err != nil {
+				delivered = Delivered{Result: failed(id, err)}
+			}
+			emit(delivered)
+		})
+		return nil
 	})
-	return nil
+	if err == nil && !tried.Load() {
+		return fault.New(fault.WrongState, "no thread of %s is running", p.Slug).WithFix("agents overview %s", p.Slug)
+	}
+	return err
 }
 
 // SendTo delivers a message to one running thread, and supersedes its last report.

@@ -90,12 +90,16 @@ type Machine struct {
 
 	mu      sync.Mutex
 	down    error
-	retryAt time.Time
+	triedAt time.Time
 	probing bool
 }
 
-// retryAfter is the least time between attempts to reach a machine that was lost.
-const retryAfter = time.Second
+const (
+	// retryAfter is the least time between attempts to reach a machine that was lost.
+	retryAfter = time.Second
+	// justNow is how long an attempt's outcome is taken to hold.
+	justNow = 3 * time.Second
+)
 
 // Down says, with no delay, why the machine is known to be out of reach. So it costs a process its time limit
 // once: from then on it is tried in the background, until it answers.
@@ -105,16 +109,36 @@ func (m *Machine) Down() error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.down != nil && !m.probing && time.Now().After(m.retryAt) && m.fleet.open.Err() == nil {
-		m.probing = true
-		m.fleet.probes.Go(func() {
-			_, err := m.run(m.fleet.open, preamble+"echo agents:done", strings.NewReader(""), m.Limit())
-			m.mu.Lock()
-			defer m.mu.Unlock()
-			m.down, m.retryAt, m.probing = err, time.Now().Add(retryAfter), false
-		})
+	if m.down != nil && time.Since(m.triedAt) > retryAfter {
+		m.try(func() {})
 	}
 	return m.down
+}
+
+// JustTried reports, with no delay, whether Down is up to date. If not, it tries the machine and then calls tried.
+func (m *Machine) JustTried(tried func()) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.unusable != nil || time.Since(m.triedAt) < justNow {
+		return true
+	}
+	m.try(tried)
+	return false
+}
+
+// try starts an attempt to reach the machine, unless one is under way. The caller holds mu.
+func (m *Machine) try(tried func()) {
+	if m.probing || m.fleet.open.Err() != nil {
+		return
+	}
+	m.probing = true
+	m.fleet.probes.Go(func() {
+		defer tried()
+		_, err := m.run(m.fleet.open, preamble+"echo agents:done", strings.NewReader(""), m.Limit())
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.down, m.triedAt, m.probing = err, time.Now(), false
+	})
 }
 
 // reach is run for a machine that is not known to be down.
@@ -126,7 +150,7 @@ func (m *Machine) reach(ctx context.Context, s script, input io.Reader, limit ti
 	if Lost(err) && ctx.Err() == nil {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		m.down, m.retryAt = err, time.Now().Add(retryAfter)
+		m.down, m.triedAt = err, time.Now()
 	}
 	return out, err
 }
