@@ -65,9 +65,15 @@ func (pl *planner) plan(ctx context.Context, t *threads.Thread) (notes []string,
 		}
 		notes = append(notes, note...)
 	}
+	settings := clone.settings
+	if t.Machine != "" {
+		var withheld []string
+		settings, withheld = pl.sites[t.Machine].Withhold(t.Checkout.Clone, settings)
+		notes = append(notes, withheld...)
+	}
 	handedOn := t.Plan != nil && t.Plan.Engine.Name != engine.Name
 	t.Plan = &threads.Plan{
-		Engine: engine, Repo: clone.settings, TestCommand: cmp.Or(t.TestCommand, clone.settings.TestCommand),
+		Engine: engine, Repo: settings, TestCommand: cmp.Or(t.TestCommand, clone.settings.TestCommand),
 		Socket: pl.socketOf(t), MachineSlots: pl.cfg.Machines[t.Machine].MaxThreads, Fresh: pl.Fresh || handedOn,
 	}
 	return notes, nil

@@ -17,6 +17,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"agents/internal/atomicfile"
+	"agents/internal/config"
 	"agents/internal/text"
 	"agents/threads"
 )
@@ -47,33 +48,61 @@ type file struct {
 	Content []byte      `json:"content"`
 }
 
-// filesFor reads the guard's rules, and the files that config lets go to this machine.
-func (m *Machine) filesFor(t *threads.Thread) (files []file, notes []string, err error) {
-	clone, size := os.DirFS(t.Checkout.Clone), int64(0)
-	add := func(name string, _ fs.DirEntry, err error) error {
-		info, statErr := fs.Stat(clone, name)
-		if err != nil || statErr != nil || !info.Mode().IsRegular() || slices.Contains(strings.Split(name, "/"), ".git") {
-			return nil
-		}
-		if size += info.Size(); size > maxFiles {
-			return text.TooLarge("what `copy` names for machine "+m.Name, maxFiles)
-		}
-		content, err := fs.ReadFile(clone, name)
-		files = append(files, file{Name: name, Mode: info.Mode().Perm(), Content: content})
-		return err
-	}
-	for _, pattern := range append([]string{rulesFile}, m.Copy...) {
+// filesIn names the files of a clone that the patterns match, or that lie in a folder that they match.
+func filesIn(clone fs.FS, patterns ...string) (names []string) {
+	for _, pattern := range patterns {
 		matches, _ := doublestar.Glob(clone, path.Clean(pattern), doublestar.WithNoFollow())
 		for _, match := range matches {
-			if err := fs.WalkDir(clone, match, add); err != nil {
-				return nil, nil, err
-			}
+			_ = fs.WalkDir(clone, match, func(name string, _ fs.DirEntry, _ error) error {
+				if info, err := fs.Stat(clone, name); err == nil && info.Mode().IsRegular() && !slices.Contains(strings.Split(name, "/"), ".git") {
+					names = append(names, name)
+				}
+				return nil
+			})
 		}
 	}
-	if asked := slices.Concat(t.Plan.Repo.Copy, t.Plan.Repo.Include); len(asked) > 0 && len(m.Copy) == 0 {
-		notes = append(notes, fmt.Sprintf("%s stayed on this machine: copy under [machines.%s] names what may go there", text.Clip(text.Join(asked), 200), m.Name))
+	return names
+}
+
+// Withhold takes out of a repository's settings the files to copy that config keeps from this machine, and says so.
+func (m *Machine) Withhold(dir string, repo config.Repo) (_ config.Repo, notes []string) {
+	clone, stayed := os.DirFS(dir), []string(nil)
+	sent := filesIn(clone, m.Copy...)
+	repo.Copy = slices.DeleteFunc(slices.Clone(repo.Copy), func(pattern string) bool {
+		wanted := filesIn(clone, pattern)
+		stays := len(wanted) > 0 && !slices.ContainsFunc(wanted, func(name string) bool { return slices.Contains(sent, name) })
+		if stays {
+			stayed = append(stayed, pattern)
+		}
+		return stays
+	})
+	if len(m.Copy) == 0 {
+		stayed, repo.Include = append(stayed, repo.Include...), nil
 	}
-	return files, notes, nil
+	if len(stayed) > 0 {
+		notes = append(notes, fmt.Sprintf("%s stayed on this machine: copy under [machines.%s] names what may go there", text.Clip(text.Join(stayed), 200), m.Name))
+	}
+	return repo, notes
+}
+
+// filesFor reads the guard's rules, and the files that config lets go to this machine.
+func (m *Machine) filesFor(t *threads.Thread) (files []file, err error) {
+	clone, size := os.DirFS(t.Checkout.Clone), int64(0)
+	for _, name := range filesIn(clone, append([]string{rulesFile}, m.Copy...)...) {
+		info, err := fs.Stat(clone, name)
+		if err != nil {
+			continue // it was deleted just now
+		}
+		if size += info.Size(); size > maxFiles {
+			return nil, text.TooLarge("what `copy` names for machine "+m.Name, maxFiles)
+		}
+		content, err := fs.ReadFile(clone, name)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file{Name: name, Mode: info.Mode().Perm(), Content: content})
+	}
+	return files, nil
 }
 
 // place puts the files in the far clone, from which a worktree gets them as it would here.

@@ -104,8 +104,8 @@ func selfDigest() string {
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
-// Absent reports whether a call failed because the machine has no agents program that answers.
-func Absent(err error) bool { return errors.Is(err, errAbsent) }
+// absent reports whether a call failed because the machine has no agents program that answers.
+func absent(err error) bool { return errors.Is(err, errAbsent) }
 
 // CannotCopy is the error for a machine that needs agents, or another version, and cannot run this file.
 func (m *Machine) CannotCopy(has Greeting, why string) error {
@@ -130,7 +130,7 @@ func (m *Machine) Prepare(ctx context.Context) (g Greeting, note string, err err
 	if basics.Platform != Platform {
 		return old, "", m.CannotCopy(old, "it is "+basics.Platform+", not "+Platform)
 	}
-	if err := m.install(ctx); Absent(err) {
+	if err := m.install(ctx); absent(err) {
 		_, complaint, _ := strings.Cut(err.Error(), errAbsent.Error())
 		return old, "", m.CannotCopy(old, "it could not be stored or run there"+complaint)
 	} else if err != nil {
@@ -146,7 +146,7 @@ func (m *Machine) Prepare(ctx context.Context) (g Greeting, note string, err err
 // insist is ask for a verb that ends things, which must also work on a machine that was started anew with an empty disk.
 func insist[T any](ctx context.Context, m *Machine, c call) (T, error) {
 	value, err := ask[T](ctx, m, c)
-	if !Absent(err) {
+	if !absent(err) {
 		return value, err
 	}
 	m.uploads.Lock()

@@ -29,7 +29,8 @@ func TestAThreadLivesItsWholeLifeOnAMachineWithOnlyGitAndTmux(t *testing.T) {
 	api := on("box", "api", "env >$HOME/env; echo draft >draft.txt; echo at work; "+commitAndReport+idle)
 	api.TestCommand = "echo testing with $NAMED_KEY; test -e $HOME/pass"
 	opened := s.open(api)
-	has(t, "the progress", joined(opened.Progress), "was copied to machine box")
+	has(t, "the progress", joined(opened.Progress), "was copied to machine box", ".env.secret stayed on this machine")
+	lacks(t, "the progress", joined(opened.Progress), "nothing to copy")
 	tree := opened.Thread.Worktree
 	has(t, "the worktree", tree, box.Home+"/agents-remote/")
 	equal(t, "the allow-list", opened.Thread.AllowListPath, "")

@@ -24,7 +24,7 @@ func (m *Machine) local(t *threads.Thread) threads.Folder {
 
 // Open sends the commits and files that the thread starts from, and opens it there.
 func (m *Machine) Open(ctx context.Context, o sessions.Opening) (sessions.Opened, error) {
-	files, notes, err := m.filesFor(o.Thread)
+	files, err := m.filesFor(o.Thread)
 	if err == nil {
 		err = m.supply(ctx, o.Thread, true)
 	}
@@ -34,7 +34,6 @@ func (m *Machine) Open(ctx context.Context, o sessions.Opening) (sessions.Opened
 	args := opening{Brief: o.Brief, Files: files}
 	opened, err := ask[sessions.Opened](ctx, m, call{method: "open", threads: one(o.Thread), args: args, env: o.Env, fetch: fetchAll})
 	opened.Made = opened.Made || Lost(err) // it may be, and then its record must not forget it
-	opened.Notes = append(opened.Notes, notes...)
 	return opened, unlessUnfetched(err)
 }
 

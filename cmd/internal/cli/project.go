@@ -114,6 +114,8 @@ func (l *threadLine) text(p *page) {
 	switch t := l.Thread; {
 	case t != nil && t.Status != "":
 		p.thread(t, did)
+	case t != nil && l.Error != nil && l.Error.Code == fault.HostUnreachable: // whose message names only the machine
+		p.linef("%s: out of reach", t.ID)
 	case t == nil && l.Receipt != nil:
 		p.linef("%s (receipt %s)", cmp.Or(did, l.Verb+": done"), l.Receipt.ID)
 	}

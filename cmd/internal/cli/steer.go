@@ -52,6 +52,8 @@ type sendLine struct {
 func (l *sendLine) text(p *page) {
 	if l.Delivery != "" {
 		p.linef("%s: %s", l.Thread.ID, l.Delivery)
+	} else {
+		l.threadLine.text(p)
 	}
 }
 
