@@ -61,6 +61,7 @@ func TestAttachReachesTheFarPane(t *testing.T) {
 	for _, machine := range []string{"box", "pod"} {
 		v := s.open(on(machine, machine, "cat >typed")).Thread
 		equal(t, "how to attach", v.Attach, "agents attach shop "+machine)
+		s.Tmux("-S", box.Socket, "set-option", "-g", "assume-paste-time", "0") // or keys this fast may pass for a paste, prefix and all
 		attach := s.Command("agents", "attach", "shop", machine)
 		terminal, err := pty.StartWithSize(attach, &pty.Winsize{Rows: 24, Cols: 80})
 		testrig.Must(t, err)
