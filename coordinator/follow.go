@@ -15,6 +15,7 @@ import (
 	"agents/internal/git"
 	"agents/internal/lock"
 	"agents/internal/store"
+	"agents/internal/text"
 	"agents/sessions"
 	"agents/threads"
 )
@@ -41,7 +42,7 @@ func (p *Project) Follow(ctx context.Context, ids []threads.ID, options FollowOp
 	}
 	began := time.Now()
 	return p.byMachine(ctx, ids, func(ctx context.Context, one part) error {
-		f := follower{Project: one.Project, FollowOptions: options, began: began, order: ids, routes: map[string]threads.Route{}}
+		f := follower{Project: one.Project, FollowOptions: options, began: began, order: ids, routes: map[string]threads.Route{}, unpushed: map[threads.ID]string{}}
 		return f.follow(ctx, one.ids, emit)
 	})
 }
@@ -102,6 +103,8 @@ type follower struct {
 	order  []threads.ID
 	board  []sighted
 	routes map[string]threads.Route
+	// unpushed is worked out with the plan, since git is not run while the store is locked.
+	unpushed map[threads.ID]string
 }
 
 // plan sets the thread's Landing.
@@ -131,7 +134,25 @@ func (f follower) plan(ctx context.Context, t *threads.Thread) error {
 		l.PinDone = landing.Vouched(t) == l.Pin
 	}
 	t.Landing = l
+	f.unpushed[t.ID] = warnUnpushed(ctx, t)
 	return f.adoptPR(ctx, t)
+}
+
+// warnUnpushed says so if a thread starts from commits of the user's that the remote lacks, since landing publishes those too.
+func warnUnpushed(ctx context.Context, t *threads.Thread) string {
+	c, onto := t.Checkout, landingRef(t)
+	if onto == c.Base {
+		return ""
+	}
+	repo, shared := git.At(c.Clone), c.Base
+	if c.Start != "" {
+		shared, _ = repo.MergeBase(ctx, cmp.Or(t.Standing.Head, c.Start), c.Base)
+	}
+	out, _ := repo.Run(ctx, "rev-list", shared, "^"+onto, "--") // a remote that was never fetched gives nothing to compare
+	if out == "" {
+		return ""
+	}
+	return fmt.Sprintf("landing it also pushes %s of your %s that %s lacks", text.Count(len(strings.Fields(out)), "commit"), git.ShortRef(c.Base), git.ShortRef(onto))
 }
 
 func (f follower) route(ctx context.Context, c *threads.Checkout) (route threads.Route, err error) {
@@ -190,6 +211,9 @@ func (f follower) save(ctx context.Context, planned []*threads.Thread) (results 
 				l.Stage = threads.StageQueued
 			} else if l.Back == nil {
 				l.Why, result.Notes = ready.Why, []string{"its landing waits: " + ready.Why}
+			}
+			if note := f.unpushed[t.ID]; note != "" {
+				result.Notes = append(result.Notes, note)
 			}
 			if _, err := f.markRead(ctx, tx, t); err != nil {
 				return err

@@ -82,6 +82,9 @@ func (l *Lander) step(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(ts, func(t *threads.Thread) bool { return t.Status == threads.Queued && len(t.After) > 0 }) {
+		err = l.noticeMerged(ctx, ts) // someone else may have landed what it waits for
+	}
 	ts = slices.DeleteFunc(ts, func(t *threads.Thread) bool { return !t.Following() })
 	slices.SortStableFunc(ts, func(a, b *threads.Thread) int { return a.Landing.Followed.Compare(b.Landing.Followed) })
 	var keys []string

@@ -87,7 +87,7 @@ func (p *Project) chooseStart(ctx context.Context, t *threads.Thread, c *threads
 		if err != nil {
 			return nil, err
 		}
-		if earlier.Status != threads.Done {
+		if earlier.Status != threads.Done && landedCommit(earlier) == "" {
 			notes = append(notes, fmt.Sprintf("it starts without the work of %s, which was archived unfinished", id))
 		}
 		if earlier.Repo != t.Repo || earlier.Accepted == nil || earlier.Accepted.Head == "" {

@@ -40,10 +40,10 @@ func loadQueue(ctx context.Context, tx store.Querier, record *records.Project) (
 	return q, err
 }
 
-// waitsFor returns the predecessors that are not done, or are followed and have not landed. One that was archived holds up nothing.
+// waitsFor returns the predecessors that have not landed, and are either not done or followed. One that was archived holds up nothing.
 func (q *queue) waitsFor(t *threads.Thread) (ids []threads.ID) {
 	for _, id := range t.After {
-		if earlier := q.byID[id]; earlier != nil && (earlier.Status != threads.Done || earlier.Landing != nil) {
+		if earlier := q.byID[id]; earlier != nil && landedCommit(earlier) == "" && (earlier.Status != threads.Done || earlier.Landing != nil) {
 			ids = append(ids, id)
 		}
 	}
