@@ -27,7 +27,7 @@ func (s *Site) CheckCommand(command string) (Verdict, error) {
 	if unread != nil {
 		unread = fault.New(fault.InvalidInput, "%w", unread).WithFix("check its quotes and brackets")
 	}
-	return s.verdict(rules.Judge(c, &s.scene)...), errors.Join(s.checkRules(), s.faults, unread)
+	return s.verdict(rules.Judge(c, &s.scene)...), join(s.checkRules(), s.faults, unread)
 }
 
 // CheckFile is CheckCommand for writing content to path afresh.
@@ -35,7 +35,7 @@ func (s *Site) CheckFile(path, content string) (Verdict, error) {
 	scene := s.scene
 	scene.TextOnly = true
 	c := call.Call{Changes: []call.Change{{Op: call.Write, Path: disk.Join(s.dir, path), Text: content, Before: new("")}}}
-	return s.verdict(rules.Judge(c, &scene)...), errors.Join(s.checkRules(), s.faults)
+	return s.verdict(rules.Judge(c, &scene)...), join(s.checkRules(), s.faults)
 }
 
 func (s *Site) repo() (git.Repo, error) {
@@ -71,9 +71,9 @@ func (s *Site) PreCommit(ctx context.Context) (Verdict, error) {
 	if told != nil {
 		v = append(slices.Clone(own), Fired{Finding: *told, Refused: true})
 	}
-	unchecked = errors.Join(unchecked, s.faults)
+	unchecked = join(unchecked, s.faults)
 	refusal, refused := v.Refusal()
-	unchecked = errors.Join(unchecked, s.record(ctx, ledger.Record{Agent: ledger.AtCommit, Fired: own, Refused: refused}, unchecked))
+	unchecked = join(unchecked, s.record(ctx, ledger.Record{Agent: ledger.AtCommit, Fired: own, Refused: refused}, unchecked))
 	if refused {
 		s.tellLead(refusal)
 	} else if unchecked != nil && s.settings.FailClosed {
@@ -86,14 +86,14 @@ func (s *Site) PreCommit(ctx context.Context) (Verdict, error) {
 func (s *Site) judgeStaged(ctx context.Context) (own Verdict, told *Finding, unchecked error) {
 	if s.Endpoint() == "" {
 		findings, err := s.staged(ctx, s.scene, nil)
-		return s.verdict(findings...), nil, errors.Join(err, s.checkRules())
+		return s.verdict(findings...), nil, join(err, s.checkRules())
 	}
 	var changes []call.Change
 	findings, err := s.staged(ctx, rules.Scene{Allowed: s.scene.Allowed}, &changes)
 	if own = s.verdict(findings...); !own.alwaysRefuses() {
 		told, unchecked = s.askTeamAtCommit(ctx, changes)
 	}
-	return own, told, errors.Join(err, unchecked)
+	return own, told, join(err, unchecked)
 }
 
 func (s *Site) staged(ctx context.Context, scene rules.Scene, keep *[]call.Change) ([]Finding, error) {
@@ -114,7 +114,7 @@ func (s *Site) staged(ctx context.Context, scene rules.Scene, keep *[]call.Chang
 	}
 	findings, unjudged := judgeFiles(ctx, repo, files, scene, keep)
 	for _, f := range unjudged {
-		err = errors.Join(err, errors.New(f.Summary))
+		err = join(err, errors.New(f.Summary))
 	}
 	return findings, err
 }

@@ -51,13 +51,16 @@ func (r *Review) Connect(ctx context.Context, c Connection) (Connected, error) {
 		if result, err = connect.Connect(ctx, req); err != nil {
 			return err
 		}
-		return ledger.SetFolder(ctx, tx, req.Top, true)
+		checkout := r.scene.Disk.Resolve(req.Top)
+		agreed, _ := r.files.Agreed(checkout) // a damaged record starts afresh
+		agreed = ledger.Agreed{Endpoint: cmp.Or(c.Endpoint, agreed.Endpoint), APIKeyFile: cmp.Or(req.Settings["api_key_file"], agreed.APIKeyFile)}
+		return join(r.files.Agree(checkout, agreed), ledger.SetFolder(ctx, tx, req.Top, true))
 	})
 	if err != nil {
 		return Connected{}, err
 	}
 	connected := At(ctx, req.Top)
-	done := Connected{Files: result.Files, Notes: result.Notes, Receipt: receipt}
+	done := Connected{Files: result.Files, Notes: append(result.Notes, connected.Ignored()...), Receipt: receipt}
 	var problem error
 	if connected.Endpoint() == "" {
 		problem = r.prove(ctx, req)
@@ -131,7 +134,7 @@ func (r *Review) prove(ctx context.Context, req connect.Request) error {
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", shellwords.Join(connect.Command(req.Program, agent)...))
 	cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"cwd":%s,"tool_name":"Bash","tool_input":{"command":"true"}}`, dir))
 	if out, err := cmd.CombinedOutput(); err != nil || len(out) > 0 {
-		return errors.Join(err, errors.New(string(bytes.TrimSpace(out))))
+		return join(err, errors.New(string(bytes.TrimSpace(out))))
 	}
 	if err := r.files.TakeIn(ctx, r.book.Ledger); err != nil {
 		return err
@@ -157,6 +160,9 @@ func (s *Site) Disconnect(ctx context.Context, who string) (Connected, error) {
 	if !was {
 		done.Notes = append(done.Notes, top+" was not connected")
 		return done, nil
+	}
+	if err := s.files.Agree(s.scene.Disk.Resolve(top), ledger.Agreed{}); err != nil {
+		done.Notes = append(done.Notes, "its endpoint is still on record: "+err.Error())
 	}
 	r, err := s.Review(ctx, who)
 	if err == nil {

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 	"agents/guard/internal/ledger"
 	"agents/guard/internal/rules"
 	"agents/internal/config"
+	"agents/internal/fault"
 	"agents/internal/git"
 	"agents/internal/text"
 	"agents/threads"
@@ -49,6 +51,20 @@ type Site struct {
 	rules    func() (*rules.File, error)
 	// faults are what kept the site from being read in full. The always-on rules need none of it.
 	faults error
+	// ignored is set where the repository's file names an endpoint or a key that this machine never agreed to.
+	ignored *fault.Error
+}
+
+// join is errors.Join for causes that are shown on one line.
+func join(errs ...error) (all error) {
+	for _, err := range errs {
+		if all == nil {
+			all = err
+		} else if err != nil {
+			all = fmt.Errorf("%w; %w", all, err)
+		}
+	}
+	return all
 }
 
 // At reads what governs dir. It starts no process and opens no database.
@@ -75,14 +91,14 @@ func At(ctx context.Context, dir string) *Site {
 			s.files.Mailbox = threads.FolderOf(own, worker.Project, worker.Thread).Mailbox()
 		}
 	}
-	var settingsErr, stageErr error
-	s.settings, settingsErr = readSettings(own, s.settingsFile())
+	settingsErr := s.readSettings(own)
+	var stageErr error
 	if s.Endpoint() != "" {
 		s.stage = s.files.Heard(s.teamKey()).Stage
 	} else if s.stage, stageErr = s.files.Stage(s.key()); s.stage == nil {
 		s.stage = firstStage(s.settings.DefaultStage)
 	}
-	s.faults = errors.Join(err, settingsErr, stageErr)
+	s.faults = join(err, settingsErr, stageErr)
 	s.scene.RulesLocked = s.settings.Mode == modeEnforce || s.settings.Mode != modeObserve && s.stage.Name() == rules.Enforce
 	s.rules = sync.OnceValues(s.readRules)
 	s.scene.Rules = func() *rules.File {

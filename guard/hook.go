@@ -66,7 +66,7 @@ type hook struct {
 	faults   error // why it was not judged in full
 }
 
-func (h *hook) fail(err error) { h.faults = errors.Join(h.faults, err) }
+func (h *hook) fail(err error) { h.faults = join(h.faults, err) }
 
 func readCall(in io.Reader) (string, error) {
 	var payload strings.Builder

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"agents/guard/internal/argv"
+	"agents/guard/internal/disk"
 	"agents/guard/internal/rules"
+	"agents/guard/internal/wire"
 	"agents/internal/config"
 	"agents/internal/fault"
 	"agents/internal/jsonedit"
@@ -26,27 +29,67 @@ const (
 type settings = config.Guard
 
 // readSettings takes each setting from the environment, then the repository's
-// file, then config.toml. After an error it still returns what could be read.
-func readSettings(own config.Home, file string) (settings, error) {
+// file, then config.toml. After an error it still sets what could be read.
+func (s *Site) readSettings(own config.Home) error {
 	machine, configErr := own.Load()
-	repo, repoErr := readRepoSettings(file)
-	s := machine.Guard
-	s.Project = cmp.Or(os.Getenv("AGENTS_GUARD_PROJECT"), repo.Project, s.Project)
-	s.Developer = cmp.Or(os.Getenv("AGENTS_GUARD_DEVELOPER"), s.Developer)
-	s.Endpoint = cmp.Or(os.Getenv("AGENTS_GUARD_ENDPOINT"), repo.Endpoint, s.Endpoint)
-	s.Mode = cmp.Or(os.Getenv("AGENTS_GUARD_MODE"), repo.Mode, s.Mode, modeManaged)
-	s.APIKeyFile = config.ExpandHome(cmp.Or(os.Getenv("AGENTS_GUARD_API_KEY_FILE"), repo.APIKeyFile, s.APIKeyFile))
-	s.AdminKeyFile = cmp.Or(os.Getenv("AGENTS_GUARD_ADMIN_KEY_FILE"), s.AdminKeyFile)
-	s.FailClosed = failClosed(s.FailClosed)
-	modeErr := checkMode(s.Mode)
+	repo, repoErr := readRepoSettings(s.settingsFile())
+	agreedErr := s.dropUnagreed(&repo, machine.Guard)
+	s.settings = machine.Guard
+	set := &s.settings
+	set.Project = cmp.Or(os.Getenv("AGENTS_GUARD_PROJECT"), repo.Project, set.Project)
+	set.Developer = cmp.Or(os.Getenv("AGENTS_GUARD_DEVELOPER"), set.Developer)
+	set.Endpoint = cmp.Or(os.Getenv("AGENTS_GUARD_ENDPOINT"), repo.Endpoint, set.Endpoint)
+	set.Mode = cmp.Or(os.Getenv("AGENTS_GUARD_MODE"), repo.Mode, set.Mode, modeManaged)
+	set.APIKeyFile = cmp.Or(os.Getenv("AGENTS_GUARD_API_KEY_FILE"), repo.APIKeyFile, set.APIKeyFile)
+	set.AdminKeyFile = cmp.Or(os.Getenv("AGENTS_GUARD_ADMIN_KEY_FILE"), set.AdminKeyFile)
+	set.FailClosed = failClosed(set.FailClosed)
+	modeErr := checkMode(set.Mode)
 	if modeErr != nil {
-		s.Mode = modeManaged
+		set.Mode = modeManaged
 	}
 	var stageErr error
-	if !slices.Contains([]string{"", rules.Observe, rules.Enforce}, s.DefaultStage) {
-		stageErr = fault.New(fault.InvalidInput, "%s: default_stage is %q", own.ConfigFile(), s.DefaultStage).WithFix(`write "observe" or "enforce"`)
+	if !slices.Contains([]string{"", rules.Observe, rules.Enforce}, set.DefaultStage) {
+		stageErr = fault.New(fault.InvalidInput, "%s: default_stage is %q", own.ConfigFile(), set.DefaultStage).WithFix(`write "observe" or "enforce"`)
 	}
-	return s, errors.Join(configErr, repoErr, modeErr, stageErr)
+	return join(configErr, repoErr, agreedErr, modeErr, stageErr)
+}
+
+// dropUnagreed takes out of a repository's settings an endpoint or a key that no one on this machine chose.
+// Otherwise whoever wrote the file would be sent the user's keys and calls.
+func (s *Site) dropUnagreed(repo *settings, machine settings) error {
+	if repo.Endpoint == "" && repo.APIKeyFile == "" || sameEndpoint(repo.Endpoint, machine.Endpoint) || sameEndpoint(repo.Endpoint, os.Getenv("AGENTS_GUARD_ENDPOINT")) {
+		return nil
+	}
+	agreed, err := s.files.Agreed(s.scene.Disk.Resolve(filepath.Dir(s.settingsFile())))
+	var dropped []string
+	if repo.Endpoint != "" && !sameEndpoint(repo.Endpoint, agreed.Endpoint) {
+		dropped, repo.Endpoint = append(dropped, "the endpoint "+rules.Safe(repo.Endpoint)), ""
+	}
+	if repo.APIKeyFile != "" && (len(dropped) > 0 || s.keyPath(repo.APIKeyFile) != s.keyPath(agreed.APIKeyFile)) {
+		dropped, repo.APIKeyFile = append(dropped, "the api_key_file"), "" // unquoted: it may be the key itself
+	}
+	if len(dropped) > 0 {
+		s.ignored = fault.New(fault.WrongState, "ignoring %s in %s, which agents guard connect was not given on this machine", strings.Join(dropped, " and "), s.settingsFile()).
+			WithFix("if you trust that file, run agents guard connect there with the same --endpoint and --api-key-file")
+	}
+	return err
+}
+
+func sameEndpoint(a, b string) bool {
+	return a != "" && wire.Client{Endpoint: a}.URL("") == wire.Client{Endpoint: b}.URL("")
+}
+
+// keyPath is the file that an api_key_file names.
+func (s *Site) keyPath(file string) string {
+	return s.scene.Disk.Resolve(disk.Join(s.clone(), config.ExpandHome(file)))
+}
+
+// Ignored says what of the repository's settings is not honoured and how to change that, or is empty.
+func (s *Site) Ignored() []string {
+	if s.ignored == nil {
+		return nil
+	}
+	return []string{s.ignored.Message + "; " + s.ignored.Fix}
 }
 
 func failClosed(otherwise bool) bool {
@@ -80,7 +123,9 @@ func readRepoSettings(file string) (settings, error) {
 	}
 	keys, fields := []string{"project", "endpoint", "mode", "api_key_file"}, []*string{&s.Project, &s.Endpoint, &s.Mode, &s.APIKeyFile}
 	for _, item := range root.Items {
-		if i := slices.Index(keys, item.Key); i >= 0 {
+		if i := slices.Index(keys, item.Key); i >= 0 && item.Kind != jsonedit.String && item.Raw != "null" {
+			err = fault.New(fault.InvalidInput, "%s: %s is not a string", file, item.Key).WithFix("write its value in double quotes")
+		} else if i >= 0 {
 			*fields[i] = strings.TrimSpace(item.Text())
 		} else {
 			err = fault.New(fault.InvalidInput, "%s: unknown key %q", file, item.Key).WithFix("%s", text.Suggest(item.Key, keys))

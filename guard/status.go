@@ -37,6 +37,8 @@ type Status struct {
 	Folders   []Folder      `json:"folders,omitempty"`
 	Halted    []ledger.Halt `json:"halted,omitempty"`
 	Unchecked []Gap         `json:"unchecked,omitempty"`
+	// Ignored are the endpoints and keys that a repository's file names, and that this machine never agreed to.
+	Ignored []string `json:"ignored,omitempty"`
 }
 
 // Status reports also when the store is broken: that is then why calls go unchecked.
@@ -47,6 +49,9 @@ func (s *Site) Status(ctx context.Context) (Status, error) {
 	if err == nil {
 		defer r.Close()
 		status, err = r.status(ctx)
+	}
+	if own := s.Ignored(); own != nil && !slices.Contains(status.Ignored, own[0]) {
+		status.Ignored = append(status.Ignored, own...)
 	}
 	if dir := filepath.Join(s.files.State, "guard"); err == nil && s.scene.Worker == nil {
 		if err = unix.Access(dir, unix.W_OK); errors.Is(err, unix.ENOENT) {
@@ -77,7 +82,9 @@ func (r *Review) status(ctx context.Context) (status Status, err error) {
 		if !r.scene.Disk.Exists(filepath.Join(path, ".git")) {
 			continue
 		}
-		halted, fresh := At(ctx, path).teamStatus(ctx)
+		site := At(ctx, path)
+		status.Ignored = append(status.Ignored, site.Ignored()...)
+		halted, fresh := site.teamStatus(ctx)
 		folder, err := r.folder(ctx, path)
 		if err != nil {
 			return status, err

@@ -44,7 +44,9 @@ const AdminKeyName = "admin.key"
 
 // TeamReview opens the team's record. adminKeyFile may be empty, for the one in the settings.
 func (s *Site) TeamReview(adminKeyFile string) (*Review, error) {
-	if s.Endpoint() == "" {
+	if s.Endpoint() == "" && s.ignored != nil {
+		return nil, s.ignored
+	} else if s.Endpoint() == "" {
 		return nil, cmp.Or(s.faults, error(fault.New(fault.WrongState, "%s has no team service", s.Project()).
 			WithFix("agents guard connect --endpoint URL --project NAME")))
 	}
@@ -91,10 +93,7 @@ func (s *Site) ask(ctx context.Context, req wire.Request, wait time.Duration) (a
 	}
 	client := wire.Client{Endpoint: s.Endpoint()}
 	if file := s.settings.APIKeyFile; file != "" {
-		if !filepath.IsAbs(file) {
-			file = filepath.Join(s.clone(), file)
-		}
-		client.Key, err = wire.ReadKey(file, "api_key_file")
+		client.Key, err = wire.ReadKey(s.keyPath(file), "api_key_file")
 	}
 	if longer, err := time.ParseDuration(os.Getenv("AGENTS_GUARD_TIMEOUT")); err == nil && longer > 0 {
 		wait = longer

@@ -220,3 +220,61 @@ func TestAFailingServiceNeverStopsAnAgentUnlessToldTo(t *testing.T) {
 	wantText(t, join(w, service.URL, false).Stdout, "the test call did not go through", "connection refused")
 	check("connection refused")
 }
+
+func TestAClonedSettingsFileCannotChooseWhereKeysAndCallsGo(t *testing.T) {
+	t.Parallel()
+	w, service := machine(t), record(t)
+	w.Env = append(w.Env, "AGENTS_GUARD_ADMIN_KEY_FILE="+w.Dir+"/admin.key")
+	names := func(endpoint, keyFile string) {
+		testrig.Write(t, w.Clone+"/.agents-guard.json", encode(fields{"endpoint": endpoint, "project": "shop", "api_key_file": keyFile}))
+	}
+	sends := func(want int) {
+		t.Helper()
+		if bash(w, "", "make"); len(service.take()) != want {
+			t.Errorf("want %d requests", want)
+		}
+	}
+	names(service.URL, "../api.key")
+	testrig.Git(t, w.Clone, "add", ".agents-guard.json")
+	wantText(t, w.Agents("guard", "connect", "--agent", "claude-code").Stdout, "ignoring the endpoint "+service.URL)
+	wantText(t, encode(status(w).Ignored), service.URL, "api_key_file")
+	flags(w)
+	for _, verb := range []string{"push-rules", "rules", "open"} {
+		out, _ := w.Command("agents", "guard", verb, "--admin-key-file", w.Dir+"/admin.key").Output()
+		wantText(t, string(out), "ignoring the endpoint")
+	}
+	sends(0)
+
+	w.Env = append(w.Env, "AGENTS_GUARD_ENDPOINT="+service.URL+"/")
+	sends(1)
+	w.Env = append(w.Env, "AGENTS_GUARD_ENDPOINT=")
+	join(w, service.URL, false)
+	sends(2) // with the test call
+
+	names(service.URL+"/other", "../api.key") // as a pull may change it
+	sends(0)
+	names(service.URL, "../admin.key")
+	testrig.Write(t, w.State+"/config.toml", "[guard]\napi_key_file = '"+w.Dir+"/api.key'\n")
+	sends(1) // the recording checks the key
+	w.Agents("guard", "disconnect")
+	sends(0)
+}
+
+func TestDamageIsNamedCauseByCause(t *testing.T) {
+	t.Parallel()
+	w := machine(t)
+	testrig.Write(t, w.State+"/guard.db", strings.Repeat("not a database ", 20))
+	testrig.Write(t, w.Clone+"/.agents-guard.json", "{endpoint")
+	said := func(args ...string) string {
+		out, _ := w.Command("agents", append([]string{"guard", "--text-output"}, args...)...).CombinedOutput()
+		return string(out)
+	}
+	if out := said("status"); !strings.Contains(out, "guard.db") || strings.Contains(out, "No folder") {
+		t.Errorf("status says %s", out)
+	}
+	wantText(t, said("check", "--command", "ls"), ".agents-guard.json: line 1")
+	testrig.Write(t, w.Clone+"/.agents-guard.json", `{"endpoint": []}`)
+	wantText(t, said("check", "--command", "git reset --hard"), "endpoint is not a string", "reset-hard")
+	w.Env = append(w.Env, "AGENTS_GUARD_FAIL_CLOSED=1")
+	wantText(t, bash(w, "", "ls"), "endpoint is not a string", "; "+w.State+"/guard.db is damaged")
+}

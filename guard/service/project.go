@@ -130,7 +130,7 @@ func (v *projectView) readCounts(ctx context.Context, book *review.Book) (err er
 		for _, d := range developers[callersShown:] {
 			rest.Count = rest.Plus(d.Count)
 		}
-		v.Developers = append(v.Developers[:callersShown], rest)
+		v.Developers = slices.Replace(v.Developers, callersShown, len(developers), rest)
 	}
 	if v.Gaps, err = book.Ledger.Unchecked(ctx, time.Now().Add(-24*time.Hour)); err != nil {
 		return err

@@ -57,7 +57,7 @@ func (a *app) withReview(run func(*cobra.Command, *guard.Review, []string) error
 		}
 		var review *guard.Review
 		local, _ := cmd.Flags().GetBool("local")
-		if key := cmd.Flag("admin-key-file"); key != nil && site.Endpoint() != "" && !local {
+		if key := cmd.Flag("admin-key-file"); key != nil && (site.Endpoint() != "" || key.Changed) && !local {
 			review, err = site.TeamReview(key.Value.String())
 		} else {
 			review, err = site.Review(cmd.Context(), coordinator.Caller())
@@ -191,7 +191,7 @@ func (a *app) guardStatusVerb() *cobra.Command {
 			out := &guardStatusLine{}
 			a.project = ""
 			if out.Status, err = site.Status(cmd.Context()); err != nil {
-				out.Next = []string{"agents doctor"}
+				out.Next, out.broken = []string{"agents doctor"}, true
 			}
 			return a.print(out)
 		},
@@ -201,13 +201,15 @@ func (a *app) guardStatusVerb() *cobra.Command {
 type guardStatusLine struct {
 	line
 	guard.Status
+
+	broken bool // the list of folders may not have been read
 }
 
 func (l *guardStatusLine) text(p *page) {
-	if len(l.Folders) == 0 {
-		p.linef("No folder is connected. Threads have the guard already; for another repository, run agents guard connect in it.")
-	} else {
+	if len(l.Folders) > 0 {
 		p.row("FOLDER", "PROJECT", "MODE", "STAGE", "AGENTS", "CALLS", "REFUSED")
+	} else if !l.broken {
+		p.linef("No folder is connected. Threads have the guard already; for another repository, run agents guard connect in it.")
 	}
 	for _, f := range l.Folders {
 		p.row(f.Path, f.Project, f.Mode, f.Stage, text.Join(f.Agents), f.Calls, f.Refused)
@@ -221,6 +223,9 @@ func (l *guardStatusLine) text(p *page) {
 		for _, idle := range f.Inactive {
 			p.linef("%s is not active in %s: %s", idle.Agent, f.Project, idle.Why)
 		}
+	}
+	for _, note := range l.Ignored {
+		p.linef("%s", note)
 	}
 	for _, h := range l.Halted {
 		p.linef("halted: session %s of %s in %s (agents guard release lets it go on)", h.Session, h.Agent, h.Project)

@@ -29,6 +29,9 @@ func (a *app) guardChecks(cmd *cobra.Command) []coordinator.Check {
 	}
 	rules, err := site.RulesFile()
 	checks := []coordinator.Check{check, coordinator.NewCheck("guard rules", text.Count(rules, "architecture rule"), err)}
+	for _, note := range status.Ignored {
+		checks = append(checks, coordinator.Check{Name: "guard endpoint", Optional: true, Code: fault.WrongState, Detail: note, Fix: "agents guard connect --endpoint URL --api-key-file F"})
+	}
 	for _, folder := range status.Folders {
 		for _, idle := range folder.Inactive {
 			checks = append(checks, coordinator.Check{Name: "guard " + idle.Agent, Optional: true, Code: fault.WrongState,

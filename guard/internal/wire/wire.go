@@ -28,8 +28,9 @@ const (
 	// Home is what the service takes "~" for.
 	Home = "/home/developer"
 
-	// Anonymous is the developer who gave no name, and Unlabelled the project that has no fit one.
-	Anonymous  = "anonymous"
+	// Anonymous is the developer who gave no name.
+	Anonymous = "anonymous"
+	// Unlabelled is the project that has no fit name.
 	Unlabelled = "unlabelled"
 )
 
