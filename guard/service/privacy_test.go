@@ -123,7 +123,7 @@ func TestWhatIsHeldBackIsNeitherSentNorRecorded(t *testing.T) {
 	t.Parallel()
 	w, service := machine(t), record(t)
 	var terms []byte // in UTF-16, as PowerShell saves it
-	for _, unit := range utf16.Encode([]rune("\ufeff# clients\r\n\r\n  Überbank  \r\nproject falcon\r\n")) {
+	for _, unit := range utf16.Encode([]rune("\ufeff# clients\r\n\r\n  Überbank  # since May\r\n\"project falcon\"\r\n")) {
 		terms = append(terms, byte(unit), byte(unit>>8))
 	}
 	testrig.Write(t, w.State+"/never_send.txt", string(terms))
@@ -132,7 +132,7 @@ func TestWhatIsHeldBackIsNeitherSentNorRecorded(t *testing.T) {
 	service.take()
 
 	for _, path := range []string{w.Dir + "/other/a.py", "../a.py", "out/a.py", w.Home + "/.claude/notes.md", w.Home + "/.codex/a", w.Home + "/.gemini/a",
-		w.Home + "/.local/share/muse/a", "people.CSV", "rows.csv.gz", "app.sqlite3", ".env", ".env.local", "data/notes.md", "x/Datasets/y/z.json", "überbank/a.py"} {
+		w.Home + "/.local/share/muse/a", "people.CSV", "rows.csv.gz", "app.sqlite3", ".env", ".env.local", "data/notes.md", "x/Datasets/y/z.json", "u\u0308berbank/a.py"} {
 		wantRule(t, write(w, path, "x = 1\n"), "")
 	}
 	for _, command := range []string{"echo x > ../a", "cd .. && make", "git -C .. status", "cat ~/.claude/history", "wc -l < $HOME/.codex/log", "head people.csv",

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"agents/guard/internal/argv"
 	"agents/guard/internal/call"
 	"agents/guard/internal/disk"
@@ -41,11 +43,21 @@ func NewFilter(scene *rules.Scene) (*Filter, error) {
 	}
 	f := &Filter{scene: scene}
 	for _, line := range strings.FieldsFunc(list, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if term := fold(strings.TrimSpace(line)); term != "" && term != "#" && !strings.HasPrefix(term, "# ") {
-			f.terms = append(f.terms, term)
+		if term := termOf(line); term != "" { // an accent may be a character of its own, as in file names on macOS
+			f.terms = append(f.terms, fold(norm.NFC.String(term)), fold(norm.NFD.String(term)))
 		}
 	}
+	f.terms = slices.Compact(f.terms)
 	return f, nil
+}
+
+// termOf takes a line's comment and quotes off. A shorter term only holds more back.
+func termOf(line string) string {
+	padded := " " + line + " "
+	for _, comment := range []string{" # ", "\t# "} {
+		padded, _, _ = strings.Cut(padded, comment)
+	}
+	return strings.Trim(strings.TrimSpace(padded), `"'“”`)
 }
 
 // fold goes by way of upper case, which also joins a letter's two lower forms.
