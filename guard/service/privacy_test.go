@@ -238,7 +238,7 @@ func TestAClonedSettingsFileCannotChooseWhereKeysAndCallsGo(t *testing.T) {
 	testrig.Git(t, w.Clone, "add", ".agents-guard.json")
 	wantText(t, w.Agents("guard", "connect", "--agent", "claude-code").Stdout, "ignoring the endpoint "+service.URL)
 	wantText(t, encode(status(w).Ignored), service.URL, "api_key_file")
-	flags(w)
+	wantText(t, w.Agents("guard", "demote").Stdout, "ignoring the endpoint")
 	for _, verb := range []string{"push-rules", "rules", "open"} {
 		out, _ := w.Command("agents", "guard", verb, "--admin-key-file", w.Dir+"/admin.key").Output()
 		wantText(t, string(out), "ignoring the endpoint")

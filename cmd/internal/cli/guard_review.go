@@ -153,7 +153,7 @@ func (a *app) printStage(review *guard.Review, receipt *store.Receipt, err error
 	if receipt.Detail != "" {
 		said += "; " + change + receipt.Detail
 	}
-	return a.print(&guardChangeLine{line: line{Receipt: receipt}, Stage: review.Stage(), said: said})
+	return a.print(&guardChangeLine{line: line{Receipt: receipt, Progress: review.Ignored()}, Stage: review.Stage(), said: said})
 }
 
 func (a *app) guardReleaseVerb() *cobra.Command {
