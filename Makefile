@@ -6,7 +6,7 @@ LINT := .tools/golangci-lint
 GOTEST := AGENTS_TEST_STRICT=1 go test
 
 # Programs from the system's packages that the tests run.
-TEST_PROGRAMS := cc git tmux npm ssh sshd tcsh fish chromium curl man zsh fish bash-completion
+TEST_PROGRAMS := cc git tmux npm ssh sshd tcsh fish chromium curl man zsh bash-completion
 
 .PHONY: build demo install uninstall dist picture test test-tools soak bench fuzz judge lint clean
 
@@ -36,8 +36,9 @@ test-tools:
 	@$(NEED) $(TEST_PROGRAMS)
 	sh internal/enginerig/install.sh
 
+# The tests wait about as much as they compute, so more run at once than there may be cores.
 test: test-tools
-	$(GOTEST) -count=1 -timeout 20m ./...
+	$(GOTEST) -count=1 -p 3 -parallel 3 -timeout 20m ./...
 
 soak: test-tools
 	AGENTS_SOAK=1 $(GOTEST) -count=1 -timeout 3h ./...

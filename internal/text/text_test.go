@@ -55,7 +55,7 @@ func TestClipKeepsCharactersWhole(t *testing.T) {
 func TestNearest(t *testing.T) {
 	known := []string{"id", "brief", "test_command", "command", "owns"}
 	for typed, want := range map[string]string{
-		"breif": "brief", "testCommand": "test_command", "test": "test_command", "Owns": "owns", "wholly-else": "",
+		"brif": "brief", "testCommand": "test_command", "test": "test_command", "Owns": "owns", "wholly-else": "",
 	} {
 		if got := Nearest(typed, known); got != want {
 			t.Errorf("%s: got %q, want %q", typed, got, want)

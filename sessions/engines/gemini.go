@@ -47,6 +47,14 @@ func launchGemini(s Start) (Launch, error) {
 	}
 	if strings.Contains(s.Prompt, s.Folder.Brief()) { // or its file tool could not read that
 		l.Argv = append(l.Argv, "--include-directories", string(s.Folder))
+		if trusted { // it would ask about that folder too, so for this launch it gets the user's rules and one more
+			rules, path := s.geminiTrustRules(home), s.Folder.File("gemini-trust.json")
+			rules[string(s.Folder)] = "TRUST_FOLDER"
+			if err := writeJSON(path, rules); err != nil {
+				return l, err
+			}
+			l.Env = append(l.Env, "GEMINI_CLI_TRUSTED_FOLDERS_PATH="+path)
+		}
 	}
 	_, notLoggedIn := os.Stat(filepath.Join(home, ".gemini", "settings.json"))
 	switch {
@@ -95,13 +103,19 @@ func mirrorGeminiHome(home, mirror string, hooks hookTable) error {
 	return err
 }
 
+func (s Start) geminiTrustRules(home string) map[string]string {
+	var saved map[string]string
+	content, _ := text.ReadFile(cmp.Or(s.getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), filepath.Join(home, ".gemini", "trustedFolders.json")), 16<<20)
+	if json.Unmarshal([]byte(content), &saved) != nil || saved == nil {
+		return map[string]string{}
+	}
+	return saved
+}
+
 // geminiTrusts reads the user's own decisions as Gemini does: the longest rule that covers dir counts.
 func (s Start) geminiTrusts(home, dir string) (trusted, known bool) {
-	var rules map[string]string
-	content, _ := text.ReadFile(cmp.Or(s.getenv("GEMINI_CLI_TRUSTED_FOLDERS_PATH"), filepath.Join(home, ".gemini", "trustedFolders.json")), 16<<20)
-	_ = json.Unmarshal([]byte(content), &rules)
 	longest := 0
-	for path, level := range rules {
+	for path, level := range s.geminiTrustRules(home) {
 		top := path
 		if level == "TRUST_PARENT" {
 			top = filepath.Dir(path)
@@ -164,7 +178,7 @@ func geminiRequest(p payload) *Request {
 }
 
 var (
-	geminiBusy        = pattern(`\(esc to cancel, \d`)
+	geminiBusy        = pattern(`\(esc to cancel, \d|Resuming session`)
 	geminiPlaceholder = pattern(`^[* ]*(Type your message or (@path/to/file|.*space to talk.*)|Press '(Esc|i)' for (NORMAL|INSERT) mode\.)$`)
 	geminiOther       = pattern(`(?m)^(● )?(\d)\. +Enter a custom value$`)
 )

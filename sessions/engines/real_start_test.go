@@ -77,6 +77,9 @@ func TestAnUnattendedWorker(t *testing.T) {
 			w := s.open(threads.Spec{ID: "api", Engine: engine, Brief: lines("long", 200<<10), Unattended: true})
 			w.until("its job to be done", script.Done)
 			w.reaches(threads.GroupReview)
+			if screen := w.screen(); strings.Contains(screen, "Do you trust") {
+				t.Errorf("it asks about the folder of its brief:\n%s", screen)
+			}
 			results := script.Results()
 			if !strings.Contains(results[0], "long ends") || !exists(filepath.Join(w.tree(), "made")) || len(w.events(inbox.KindPrompt)) > 0 {
 				t.Errorf("its tools said %q; it asked %q", results, w.events(inbox.KindPrompt))

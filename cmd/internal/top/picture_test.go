@@ -142,7 +142,7 @@ func svg(screen string, width, height int, background string) string {
 		for len(row) > 0 {
 			first, words, cells := row[0], "", 0
 			for len(row) > 0 && row[0].Style.Equal(&first.Style) && (row[0].Content == first.Content && (cells == 0 || first.Content == "─" || first.Content == " ") ||
-				first.Content > " " && first.Content <= "~" && row[0].Content <= "~" && (row[0].Content != " " || len(row) > 1 && row[1].Content != " ")) {
+				first.Content > " " && first.Content <= "~" && row[0].Content <= "~" && (row[0].Content != " " || len(row) > 1 && row[1].Content != " " && row[1].Content <= "~" && row[1].Style.Equal(&first.Style))) {
 				words, cells, row = words+row[0].Content, cells+row[0].Width, row[1:]
 			}
 			fill, behind, w := hex(first.Style.Fg, ink), hex(first.Style.Bg, background), float64(cells)*cellWidth
