@@ -58,6 +58,9 @@ func (p *Project) Answer(ctx context.Context, id threads.ID, a Answering) (resul
 		detail = a.Prompt + " allowed"
 	} else if a.Deny {
 		detail = a.Prompt + " denied"
+	} else if up.ID == a.Prompt && !up.Question {
+		detail = a.Prompt + " denied"
+		result.Notes = []string{"that was a request, not a question: it is denied, with the text as the reason"}
 	}
 	if up.ID == a.Prompt {
 		detail += ": " + up.Tool + " " + text.Clip(text.OneLine(up.Summary), 300)

@@ -9,6 +9,7 @@ import (
 
 	"agents/inbox"
 	"agents/internal/text"
+	"agents/sessions/engines"
 	"agents/threads"
 )
 
@@ -80,7 +81,7 @@ func shorten(v *View, report *threads.Report) *View {
 		short.Report = &ReportView{Status: v.Report.Status, Unread: v.Report.Unread}
 	}
 	if v.Prompt != nil {
-		short.Prompt = &threads.Prompt{ID: v.Prompt.ID, Tool: clipJSON(v.Prompt.Tool, 24)}
+		short.Prompt = &threads.Prompt{ID: v.Prompt.ID, Tool: clipJSON(v.Prompt.Tool, 24), Question: v.Prompt.Question}
 	}
 	room := func() int { return budgetPerThread - jsonSize(short) - len(`,"cause":"",`) }
 	short.ConflictsWith = fitNames(v.ConflictsWith, min(80, room()-len(`"conflicts_with":,`)))
@@ -149,10 +150,31 @@ func (p *Project) suggest(ts []*View) (next []string) {
 		{threads.GroupLanding, "agents wait SLUG"},
 	} {
 		if i := slices.IndexFunc(ts, func(t *View) bool { return t.Group == step.group }); i >= 0 && !p.record.Archived {
-			next = append(next, strings.NewReplacer("SLUG", string(p.Slug), "ID", string(ts[i].ID)).Replace(step.command))
+			commands := answersTo(ts[i])
+			if commands == nil {
+				commands = []string{step.command}
+			}
+			for _, command := range commands {
+				next = append(next, strings.NewReplacer("SLUG", string(p.Slug), "ID", string(ts[i].ID)).Replace(command))
+			}
 		}
 	}
 	return slices.Compact(next)
+}
+
+// answersTo returns the commands that settle a waiting thread's prompt. Run as it stands, the one that allows asks for the user's words.
+func answersTo(t *View) []string {
+	if t.Group != threads.GroupWaiting || t.Prompt == nil || t.Prompt.Tool == engines.DialogTool {
+		return nil
+	}
+	if _, err := threads.ParseID(t.Prompt.ID); err != nil { // it came by the mailbox, where a worker can write anything
+		return nil
+	}
+	answer := "agents answer SLUG ID --prompt " + t.Prompt.ID
+	if t.Prompt.Question {
+		return []string{answer + " --text T"}
+	}
+	return []string{answer + " --allow", answer + " --deny"}
 }
 
 func jsonSize(value any) int {

@@ -102,6 +102,9 @@ type Request struct {
 	Via       Via        `json:"via,omitempty"`
 }
 
+// DialogTool is the Tool of a request that only the screen told of.
+const DialogTool = "dialog"
+
 // Same reports whether both are about the same call.
 func (r Request) Same(other Request) bool { return r.Tool == other.Tool && r.Subject == other.Subject }
 
