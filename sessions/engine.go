@@ -34,7 +34,9 @@ func (l *launcher) runEngine() threads.Exit {
 		Engine: t.Plan.Engine, Folder: l.folder, Dir: t.Checkout.Path, Clone: t.Checkout.Clone,
 		Program: l.Self, Env: os.Environ(), AllowList: l.AllowList, Lead: t.ID == LeadID,
 	}
-	if c := watch.LoadConversation(l.folder); c.ID != "" && c.Engine == start.Engine.Name && !t.Plan.Fresh {
+	c := watch.LoadConversation(l.folder)
+	continues := c.ID != "" && c.Engine == start.Engine.Name && !t.Plan.Fresh
+	if continues {
 		resume := start
 		if resume.Conversation = c.ID; t.Mending() && !t.Plan.Quiet {
 			resume.Prompt = t.Landing.Back.Message
@@ -42,19 +44,19 @@ func (l *launcher) runEngine() threads.Exit {
 			resume.Prompt = carryOn
 		}
 		began := time.Now()
-		exit, heard := l.supervise(resume)
+		exit, heard := l.supervise(resume, continues)
 		if exit.Code == 0 || exit.Code > cannotRun || heard || time.Since(began) > resumeGrace || l.hungUp.Err() != nil {
 			return exit
 		}
 		fmt.Println("\n[agents] the conversation could not be continued, so a new one begins with the brief")
 	}
 	start.Prompt = readString(l.folder.Brief())
-	exit, _ := l.supervise(start)
+	exit, _ := l.supervise(start, continues)
 	return exit
 }
 
 // supervise runs the engine under its watcher, and reports whether any of its hooks spoke.
-func (l *launcher) supervise(start engines.Start) (exit threads.Exit, heard bool) {
+func (l *launcher) supervise(start engines.Start, continues bool) (exit threads.Exit, heard bool) {
 	failed := func(err error) (threads.Exit, bool) { return threads.Exit{Code: cannotRun, Cause: err.Error()}, false }
 	how, err := start.Launch()
 	if err != nil {
@@ -63,7 +65,7 @@ func (l *launcher) supervise(start engines.Start) (exit threads.Exit, heard bool
 	t := &l.Thread
 	run := watch.Run{
 		Folder: l.folder, Engine: start.Engine, Token: t.Run.Token, Server: tmux.Server{Socket: t.Run.Socket}, Pane: os.Getenv("TMUX_PANE"),
-		Prompted: start.Prompt != "" && how.Later == "", Later: how.Later, Continues: start.Conversation != "",
+		Prompted: start.Prompt != "" && how.Later == "", Later: how.Later, Continues: continues,
 	}
 	if !start.Lead {
 		run.Worker = &threads.Worker{Project: t.Project, Thread: t.ID}

@@ -31,7 +31,8 @@ type Run struct {
 	Prompted bool
 	// Later is a first prompt that must go in as a message instead.
 	Later string
-	// Continues is set where it resumes the thread's conversation.
+	// Continues is set where the thread's conversation stands until the engine tells of another.
+	// An engine that fails to resume it may be failing to start at all.
 	Continues bool
 }
 
