@@ -170,7 +170,8 @@ func lookAtClaude(s Screen) Sight {
 	bottom := s.lastIndex(len(s.rows), isRule)
 	top := s.lastIndex(bottom, isRule) + 1
 	if top == 0 || !strings.HasPrefix(s.rows[top], "❯") && !strings.HasPrefix(s.rows[top], "!") {
-		return Sight{Dialog: s.dialogFrom(bottom)}
+		menu := s.lastIndex(len(s.rows), func(row string) bool { return strings.HasPrefix(row, "▔▔▔") })
+		return Sight{Dialog: s.dialogFrom(max(bottom, menu+1))}
 	}
 	sight := Sight{Box: true, Draft: s.draft(top, bottom, "❯")}
 	sight.Busy = strings.Contains(strings.Join(s.rows[bottom:], " "), "esc to interrupt")

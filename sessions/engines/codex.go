@@ -184,7 +184,7 @@ var codexBusy = pattern(`^\S .*\(\d.* • esc to interrupt\)`)
 func lookAtCodex(s Screen) Sight {
 	top, draft, ok := s.boxAtCursor("›", "!")
 	if !ok || !s.cursorVisible {
-		d := s.dialogFrom(s.lastIndex(len(s.rows), func(row string) bool { return strings.HasPrefix(row, "  Would you like to ") }))
+		d := s.dialogFrom(codexDialogTop(s))
 		if d != nil && d.offers("1. Yes, proceed (y)") {
 			d.Allow, d.Deny = "y", "Escape"
 		}
@@ -201,6 +201,21 @@ func lookAtCodex(s Screen) Sight {
 		}
 	}
 	return sight
+}
+
+// codexDialogTop finds a request by its first words, and any other dialog two blank rows below the conversation.
+func codexDialogTop(s Screen) int {
+	top := s.lastIndex(len(s.rows), func(row string) bool {
+		return strings.HasPrefix(row, "  Would you like to ") || strings.HasPrefix(row, "• ")
+	})
+	if top >= 0 && strings.HasPrefix(s.rows[top], "• ") {
+		for i := top; i+1 < len(s.rows); i++ {
+			if s.rows[i] == "" && s.rows[i+1] == "" {
+				return i
+			}
+		}
+	}
+	return top
 }
 
 func countCodex(transcript string, replies tally) {

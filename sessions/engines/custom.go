@@ -11,6 +11,9 @@ import (
 // patternRows is how many rows at the foot of the screen the patterns see, blank ones aside.
 const patternRows = 12
 
+// MessageEnd begins the mark that closes each message to a worker.
+const MessageEnd = "[end of "
+
 // custom drives a shell command, or an engine from config.toml. With no patterns its screen is never read.
 func custom(e threads.Engine) Driver {
 	d := Driver{launch: launchCustom}
@@ -65,13 +68,14 @@ func (p patterns) look(e threads.Engine, s Screen) (sight Sight) {
 	}
 	rowAt := func(end int) string { return rows[strings.Count(foot[:end], "\n")] }
 	busy, idle, waiting, failure := at(p.busy), at(p.idle), at(p.waiting), at(p.failure)
-	if failure >= 0 {
+	if failure > busy && !strings.Contains(squash(foot[failure:]), squash(MessageEnd)) { // or it is an earlier turn's
 		sight.Cause = causeOf(rowAt(failure))
 	}
 	if waiting > max(busy, idle) {
 		sight.Dialog = &Dialog{Title: rowAt(waiting), Allow: e.AllowKey, Deny: e.DenyKey, Whole: foot, rows: rows}
 	} else {
 		sight.Busy = busy >= 0
+		sight.Leftover = sight.Busy && idle > busy && !strings.Contains(foot[idle:], "\n")
 		sight.Box = sight.Busy || idle >= 0 || p.idle == nil && foot != ""
 	}
 	return sight

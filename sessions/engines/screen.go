@@ -92,6 +92,8 @@ type Sight struct {
 	Box   bool
 	Draft string
 	Busy  bool
+	// Leftover is set where the words that say so may stand from an earlier turn.
+	Leftover bool
 	// Dialog is set where the engine waits for a choice.
 	Dialog *Dialog
 	// Cause is an error on show.

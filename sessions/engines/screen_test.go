@@ -53,6 +53,7 @@ func TestRealScreens(t *testing.T) {
 		"claude-permission-edit": `dialog "Do you want to create b.txt?"`,
 		"claude-held-request":    `dialog "A request waits behind a person's draft"`,
 		"claude-question":        `dialog "Which store?"`,
+		"claude-menu":            `dialog "Select model"`,
 		"claude-trust":           `dialog "Trust this folder?"`,
 		"claude-onboarding":      `dialog "Welcome to Claude Code v2.1.358"`,
 
@@ -69,6 +70,7 @@ func TestRealScreens(t *testing.T) {
 		"codex-permission-long": `dialog "Would you like to run the following command?" y`,
 		"codex-permission-tall": `dialog "Would you like to run the following command?" y`,
 		"codex-permission-edit": `dialog "Would you like to make the following edits?" y`,
+		"codex-menu":            `dialog "Select Model and Effort"`,
 		"codex-trust":           `dialog "Trust this folder?"`,
 		"codex-hooks-review":    `dialog "Hooks need review"`,
 		"codex-login":           `dialog "Welcome to Codex, OpenAI's command-line coding agent"`,
@@ -170,12 +172,13 @@ func TestPatternsFromConfig(t *testing.T) {
 	e, err := resolve()
 	testrig.Must(t, err)
 	for screen, want := range map[string]string{
-		"hello\nthinking...":             "busy",
-		"thinking...\ndone\nbot>":        "ready",
-		"bot>\nDelete it? [y/n]":         `dialog "Delete it? [y/n]" y`,
-		"Delete it? [y/n]\ngone\nbot>\n": "ready",
-		"quota used up\nbot>":            "ready; usage limit: quota used up",
-		"bot> half a tho":                "unreadable",
+		"hello\nthinking...":                          "busy",
+		"thinking...\ndone\nbot>":                     "ready",
+		"bot>\nDelete it? [y/n]":                      `dialog "Delete it? [y/n]" y`,
+		"Delete it? [y/n]\ngone\nbot>\n":              "ready",
+		"quota used up\nbot>":                         "ready; usage limit: quota used up",
+		"quota used up\nbot> Go. [end\n of m1]\nbot>": "ready",
+		"bot> half a tho":                             "unreadable",
 	} {
 		if got := describe(DriverOf(e).Look(ParseScreen("0 1\n" + screen))); got != want {
 			t.Errorf("%q reads as %s, want %s", screen, got, want)

@@ -33,7 +33,7 @@ func TestAnEngineReadByPatterns(t *testing.T) {
 	s := withScript(t, `
 		printf 'Delete it? [y/n] '; stty -icanon; head -c 1 > key; stty icanon
 		while printf '\nbot> ' && read -r line; do echo "$line" >> heard; echo thinking; until rm go 2>/dev/null; do sleep 0.05; done; done`,
-		`busy = 'thinking\z'`+"\n"+`idle = '^bot>\z'`+"\n"+`waiting = '\[y/n\]$'`+"\nallow_key = 'y'\nstall_after = '2s'\n")
+		`busy = 'thinking'`+"\n"+`idle = '^bot>\z'`+"\n"+`waiting = '\[y/n\]$'`+"\nallow_key = 'y'\nstall_after = '2s'\n")
 	w := s.open(threads.Spec{ID: "api", Engine: "bot", Brief: "Go."})
 	prompt := w.asks("Delete it? [y/n]")
 	w.mustSend("!first", "queued")
@@ -55,14 +55,17 @@ func TestSendToACommand(t *testing.T) {
 	s := &shop{World: testrig.NewWorld(t)}
 	reader := s.open(
 		threads.Spec{ID: "reader", Engine: "shell", Brief: "Read.", Command: "agents report --status blocked --text 'Which?'; cat > heard"},
-		threads.Spec{ID: "left", Engine: "shell", Brief: "Leave a shell.", Command: "PS1=ready exec sh -i"},
+		threads.Spec{ID: "left", Engine: "shell", Brief: "Leave a shell.", Command: "agents report --status done --text ok; PS1=ready exec sh -i"},
 		threads.Spec{ID: "gone", Engine: "shell", Brief: "Exit.", Command: "true"})
 	left, gone := worker{s, "left"}, worker{s, "gone"}
 
 	reader.reaches(threads.GroupWaiting)
 	reader.mustSend("C-c\r\nEnter; #{pane_id}\x03", "unconfirmed")
 	reader.until("the text", func() bool { return strings.HasPrefix(reader.file("heard"), "C-c\nEnter; #{pane_id}") })
-	reader.reaches(threads.GroupWorking) // its report has been answered
+	reader.reaches(threads.GroupWorking)                                 // its report has been answered
+	long := strings.Repeat("é", 4000) + "\n" + strings.Repeat("x", 9000) // more than a terminal keeps of one line
+	reader.mustSend(long, "unconfirmed")
+	reader.until("the long lines", func() bool { return strings.HasSuffix(reader.file("heard"), "\n"+long+"\n") })
 
 	left.shows("ready")
 	gone.reaches(threads.GroupExited)
@@ -85,6 +88,9 @@ func TestSendToACommand(t *testing.T) {
 	}
 	if code := reader.answer("p123", "--deny"); code != fault.StalePrompt {
 		t.Errorf("an answer to no prompt: %q", code)
+	}
+	if v := left.view(); v.Group != threads.GroupReview {
+		t.Errorf("refused messages left it %s", v.Group)
 	}
 	if strings.Contains(left.screen(), "touch") {
 		t.Errorf("the shell was typed into:\n%s", left.screen())
@@ -122,4 +128,41 @@ func TestStartsAreSpacedAndAFailedOneIsShown(t *testing.T) {
 	if v := a.reaches(threads.GroupExited); *v.ExitCode != 1 || !strings.Contains(a.screen(), "unknown option") {
 		t.Errorf("%+v\n%s", v, a.screen())
 	}
+}
+
+func TestAFailedStartKeepsTheConversation(t *testing.T) {
+	t.Parallel()
+	s := withScript(t, `
+		[ -e broken ] && exit 1
+		echo "$*" > args; touch broken
+		echo '{"hook_event_name":"UserPromptSubmit","session_id":"talk-1"}' | agents _hook claude`, "kind = 'claude'\n")
+	w := s.open(threads.Spec{ID: "api", Engine: "bot", Brief: "Go."})
+	reopen := func() {
+		w.reaches(threads.GroupExited)
+		w.Agents("go", "shop", "api")
+		w.reaches(threads.GroupExited)
+	}
+	reopen()
+	testrig.Must(t, os.Remove(filepath.Join(w.tree(), "broken")))
+	if reopen(); !strings.Contains(w.file("args"), "--resume talk-1") {
+		t.Errorf("it was started with %.200q", w.file("args"))
+	}
+}
+
+func TestContextSaysHowToAnswer(t *testing.T) {
+	t.Parallel()
+	s := withScript(t, `
+		echo '{"hook_event_name":"PermissionRequest","tool_name":"Bash","tool_input":{"command":"make"}}' | agents _hook claude > verdict
+		cat`, "kind = 'claude'\n")
+	w := s.open(threads.Spec{ID: "api", Engine: "bot", Brief: "Go."})
+	prompt := w.asks("make")
+	var context struct{ Next []string }
+	w.Agents("context", "shop").Decode(&context)
+	if answer := "agents answer shop api --prompt " + prompt; !slices.Equal(context.Next, []string{answer + " --allow", answer + " --deny"}) {
+		t.Errorf("next is %q", context.Next)
+	}
+	if out := w.Agents("answer", "shop", "api", "--prompt", prompt, "--text", "yes"); !strings.Contains(out.Stdout, prompt+" denied") {
+		t.Errorf("words alone refuse a request, but it says %s", out.Stdout)
+	}
+	w.until("the refusal", func() bool { return strings.Contains(w.file("verdict"), `"deny"`) })
 }

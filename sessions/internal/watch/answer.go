@@ -12,7 +12,7 @@ import (
 )
 
 func stale(id string) error {
-	return fault.New(fault.StalePrompt, "prompt %s is not open: it was answered, or the worker moved on", text.Clip(id, 40)).
+	return fault.New(fault.StalePrompt, "prompt %q is not open: it was answered, or the worker moved on", text.Clip(id, 40)).
 		WithFix("`agents overview` shows the prompt that is up now, if any")
 }
 

@@ -4,16 +4,12 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"agents/inbox"
 	"agents/internal/fault"
-	"agents/internal/proc"
 	"agents/internal/text"
 	"agents/sessions/engines"
 	"agents/threads"
@@ -38,7 +34,7 @@ type post struct {
 }
 
 func opening(id string) string { return "[message " + id + " " }
-func closing(id string) string { return "[end of " + id + "]" }
+func closing(id string) string { return engines.MessageEnd + id + "]" }
 
 // frame makes a message text to any engine: none runs what starts with our words, or completes what ends with them.
 func (w *Watcher) frame(o order) string {
@@ -62,7 +58,7 @@ func (w *Watcher) frame(o order) string {
 func (w *Watcher) deliver(ctx context.Context) {
 	messages := w.waiting()
 	if len(messages) == 0 {
-		w.post = post{pasted: w.post.pasted}
+		w.post = post{}
 		return
 	}
 	fresh := slices.ContainsFunc(messages, func(o order) bool { return w.post.told[o.ID] == Outcome{} })
@@ -71,6 +67,9 @@ func (w *Watcher) deliver(ctx context.Context) {
 	}
 	if obstacle := w.obstacle(ctx); obstacle != (Outcome{}) {
 		w.hold(messages, obstacle)
+		return
+	}
+	if ctx.Err() != nil { // they keep for the next run
 		return
 	}
 	var ids, frames []string
@@ -84,8 +83,11 @@ func (w *Watcher) deliver(ctx context.Context) {
 			ids, frames = append(ids, o.ID), append(frames, framed)
 		}
 	}
-	w.post = post{pasted: append(w.post.pasted, ids...), retryAt: time.Now()}
-	_ = supersede(w.run.Folder) // again: it may have reported while the message waited
+	if len(ids) == 0 {
+		return
+	}
+	w.post = post{pasted: slices.Clone(ids), retryAt: time.Now()}
+	_ = supersede(w.run.Folder) // also where they were held: it may have reported meanwhile
 	w.briefed()
 	separator := "\n\n"
 	if w.run.Engine.Kind == engines.Shell {
@@ -111,7 +113,7 @@ func (w *Watcher) obstacle(ctx context.Context) Outcome {
 	queued := func(why string) Outcome { return Outcome{Delivery: Queued, Why: why} }
 	byHooks := func() Outcome {
 		switch {
-		case slices.ContainsFunc(w.prompts, func(p *prompt) bool { return p.Via != engines.ByMessage }):
+		case w.dialogUp():
 			return queued("a dialog is up")
 		case w.turn == threads.TurnWorking:
 			return queued("it is busy")
@@ -132,8 +134,10 @@ func (w *Watcher) obstacle(ctx context.Context) Outcome {
 	if w.post.held {
 		patience = 0
 	}
-	l, _ := w.await(ctx, patience, func(l *look) bool { return l.Dialog != nil || l.Box && !l.Busy || byHooks() != Outcome{} })
-	frozen := w.heard && w.last != nil && w.last.screen == l.screen // then its words only look busy
+	busy := func(l *look) bool { // on a frozen screen the words only look so
+		return l.Busy && !((w.heard || l.Leftover) && w.last != nil && w.last.screen == l.screen)
+	}
+	l, _ := w.await(ctx, patience, func(l *look) bool { return l.Dialog != nil || l.Box && !busy(l) || byHooks() != Outcome{} })
 	switch {
 	case byHooks() != Outcome{}:
 		return byHooks()
@@ -144,7 +148,7 @@ func (w *Watcher) obstacle(ctx context.Context) Outcome {
 		return Outcome{Delivery: Unconfirmed, Why: "its screen cannot be read, so nothing was typed; the message waits until it can"}
 	case l.Draft != "":
 		return queued("a draft stands in its input box")
-	case l.Busy && !frozen:
+	case busy(l):
 		w.unsure = true
 		return queued("it is busy")
 	}
@@ -158,8 +162,10 @@ func (w *Watcher) hold(messages []order, obstacle Outcome) {
 	}
 	for _, o := range messages {
 		told := w.post.told[o.ID]
-		if obstacle.Error != nil && told == (Outcome{}) {
+		if told == (Outcome{}) && obstacle.Error != nil {
 			_ = os.Remove(o.path)
+		} else if told == (Outcome{}) {
+			_ = supersede(w.run.Folder)
 		}
 		if told == (Outcome{}) || obstacle.Error == nil && told != obstacle {
 			w.post.told[o.ID] = obstacle
@@ -168,7 +174,7 @@ func (w *Watcher) hold(messages []order, obstacle Outcome) {
 	}
 	now := time.Now()
 	w.post.retryAt = time.Time{}
-	if obstacle.Error == nil && (w.turn == threads.TurnWorking || len(w.prompts) > 0 && w.prompts[0].Via != engines.ByMessage) {
+	if obstacle.Error == nil && (w.turn == threads.TurnWorking || w.dialogUp()) {
 		w.post.held = false // the end of that wakes us
 		return
 	}
@@ -185,7 +191,7 @@ func (w *Watcher) hold(messages []order, obstacle Outcome) {
 // submit pastes once and presses Enter, again if need be, but only on a box that holds that paste.
 // It returns why the messages would be unconfirmed.
 func (w *Watcher) submit(ctx context.Context, prompt string, ids []string) (why string) {
-	if err := w.run.Server.Paste(ctx, w.run.Pane, prompt); err != nil {
+	if err := w.paste(ctx, prompt); err != nil {
 		return "it could not be pasted: " + err.Error()
 	}
 	if !w.driver.Hooked() {
@@ -233,19 +239,4 @@ func (w *Watcher) confirm(prompt string) {
 	w.post.pasted = slices.DeleteFunc(w.post.pasted, func(id string) bool {
 		return strings.Contains(prompt, opening(id)) && strings.Contains(prompt, closing(id))
 	})
-}
-
-// atShell reports whether our terminal's foreground is a shell that reads commands from it.
-func atShell() bool {
-	leader, err := unix.IoctlGetInt(int(os.Stdin.Fd()), unix.TIOCGPGRP)
-	if err != nil {
-		return false
-	}
-	args := proc.Args(leader)
-	if len(args) == 0 {
-		return false
-	}
-	shells := []string{"sh", "bash", "zsh", "dash", "ash", "ksh", "fish", "csh", "tcsh", "nu", "pwsh"}
-	hasScript := slices.ContainsFunc(args[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") })
-	return slices.Contains(shells, strings.TrimPrefix(filepath.Base(args[0]), "-")) && !hasScript
 }

@@ -63,7 +63,7 @@ func textFile(f threads.Folder, id string) string    { return f.File(messagesDir
 func outcomeFile(f threads.Folder, id string) string { return f.File(messagesDir, id+".json") }
 
 // supersede tells the lead's side that the reports so far are answered. It goes by the mailbox,
-// so that it keeps its place among them.
+// so that it keeps its place among them, and only once a message is taken: a refused one changes nothing.
 func supersede(f threads.Folder) error {
 	if _, err := os.Stat(f.Mailbox()); err != nil { // a lead has none
 		return nil
@@ -81,7 +81,7 @@ func leave(f threads.Folder, m Message) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(supersede(f), atomicfile.Write(textFile(f, m.ID), []byte(m.Text), 0o600)); err != nil {
+	if err := atomicfile.Write(textFile(f, m.ID), []byte(m.Text), 0o600); err != nil {
 		return err
 	}
 	return atomicfile.Write(f.File(outboxDir, queuedName(m.ID)), raw, 0o600)
@@ -107,7 +107,7 @@ func Send(ctx context.Context, f threads.Folder, m Message) (Outcome, error) {
 	outcome, err := awaitOutcome(ctx, f, m.ID)
 	switch {
 	case errors.Is(err, errUnwatched):
-		return Outcome{Delivery: Queued, Why: "its engine is not running yet"}, nil
+		return Outcome{Delivery: Queued, Why: "its engine is not running yet"}, supersede(f)
 	case errors.Is(err, context.DeadlineExceeded):
 		return Outcome{Delivery: Unconfirmed, Why: "its launcher has not said what became of it"}, nil
 	case err == nil && outcome.Error != nil:

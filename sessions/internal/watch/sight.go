@@ -2,6 +2,7 @@ package watch
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"agents/internal/text"
@@ -37,9 +38,8 @@ func (l *look) like(other *look) bool {
 
 // nextLook is when the screen is due to be read, or zero while the hooks tell all there is.
 func (s *state) nextLook() time.Time {
-	dialog := slices.ContainsFunc(s.prompts, func(p *prompt) bool { return p.Via != engines.ByMessage })
 	switch {
-	case s.driver.Look == nil, s.heard && s.turn == threads.TurnIdle && !dialog && !s.unsure:
+	case s.driver.Look == nil, s.heard && s.turn == threads.TurnIdle && !s.dialogUp() && !s.unsure:
 		return time.Time{}
 	case s.last == nil && (s.unsure || !s.heard):
 		return s.lastSign.Add(secondLook)
@@ -67,14 +67,14 @@ func (s *state) see(l *look) {
 	}
 	switch {
 	case l.Dialog != nil:
-		s.seeDialog(l)
+		s.seeDialog(l, still)
 	case l.Box:
 		s.seeBox(l, still)
-	case still && l.when.Sub(s.started) > startGrace && !s.hooksTell():
-		s.close(func(p *prompt) bool { return p.Via == "" })
-		s.turn = threads.TurnUnknown
 	default:
 		s.close(func(p *prompt) bool { return p.Via == "" })
+		if still && l.when.Sub(s.started) > startGrace && !s.hooksTell() {
+			s.turn = threads.TurnUnknown
+		}
 	}
 }
 
@@ -83,7 +83,7 @@ func (s *state) hooksTell() bool {
 	return s.heard && (s.turn == threads.TurnIdle || s.driver.Recorded != nil && s.turnID != "")
 }
 
-func (s *state) seeDialog(l *look) {
+func (s *state) seeDialog(l *look, still bool) {
 	if !s.firstDue.IsZero() {
 		s.firstDue = l.when.Add(startGrace)
 	}
@@ -91,14 +91,15 @@ func (s *state) seeDialog(l *look) {
 	front := s.bringForward(l.Dialog)
 	s.close(func(p *prompt) bool {
 		if p.Via == "" {
-			return !p.isDialog(l.Dialog)
+			ticking := !still && l.Dialog.Whole != "" && strings.Contains(p.Subject, l.Dialog.Title) // a clock makes no new one
+			return !p.isDialog(l.Dialog) && !ticking
 		}
 		// A dialog of several questions moves on from the one that it was known by.
 		return p.Via == engines.ByKey && p.shown && front == nil && len(p.Questions) < 2
 	})
 	if l.Cause != "" {
 		s.trouble(l.Cause)
-	} else if !slices.ContainsFunc(s.prompts, func(p *prompt) bool { return p.Via != engines.ByMessage }) {
+	} else if !s.dialogUp() {
 		s.open(&prompt{Request: dialogRequest(l.Dialog), opened: l.when, shown: true})
 	}
 }
@@ -117,7 +118,7 @@ func (s *state) bringForward(d *engines.Dialog) *prompt {
 }
 
 func dialogRequest(d *engines.Dialog) engines.Request {
-	r := engines.Request{Tool: "dialog", Subject: d.Title}
+	r := engines.Request{Tool: engines.DialogTool, Subject: d.Title}
 	if d.Whole != "" {
 		r.Subject = d.Whole
 	}
@@ -127,16 +128,17 @@ func dialogRequest(d *engines.Dialog) engines.Request {
 func (p *prompt) isDialog(d *engines.Dialog) bool { return p.Same(dialogRequest(d)) }
 
 func (s *state) seeBox(l *look, still bool) {
+	busy := l.Busy && (!still || !l.Leftover)
 	s.close(func(p *prompt) bool {
-		return p.Via != engines.ByMessage && (p.Via != engines.ByKey || p.shown || !l.Busy && still || l.when.Sub(p.opened) > dialogGrace)
+		return p.Via != engines.ByMessage && (p.Via != engines.ByKey || p.shown || !busy && still || l.when.Sub(p.opened) > dialogGrace)
 	})
 	switch {
-	case l.Busy && s.turn == threads.TurnWorking:
+	case busy && s.turn == threads.TurnWorking:
 		s.seeRetry(l)
-	case l.Busy && !still:
+	case busy && !still:
 		s.begin()
 		s.firstDue = time.Time{}
-	case l.Busy, s.turn == threads.TurnIdle, s.hooksTell(), l.when.Before(s.firstDue):
+	case busy, s.turn == threads.TurnIdle, s.hooksTell(), l.when.Before(s.firstDue):
 	case !still:
 		s.unsure = l.when.Sub(s.lastSign) < time.Minute
 	case s.heard:

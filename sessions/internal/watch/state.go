@@ -55,6 +55,8 @@ type prompt struct {
 	shown  bool
 }
 
+func (p *prompt) endsWithTurn() bool { return p.Via == engines.ByKey || p.Via == "" }
+
 type verdict struct {
 	hook string
 	engines.Verdict
@@ -147,10 +149,15 @@ func (s *state) close(which func(*prompt) bool) {
 
 func (s *state) closeOne(p *prompt) { s.close(func(other *prompt) bool { return other == p }) }
 
+// dialogUp reports whether the engine waits on any of the prompts.
+func (s *state) dialogUp() bool {
+	return slices.ContainsFunc(s.prompts, func(p *prompt) bool { return p.Via != engines.ByMessage })
+}
+
 func (s *state) owesReport() bool { return !s.toldIdle && len(s.prompts) == 0 && !s.settled() }
 
 func (s *state) ended(n note) {
-	s.close(func(p *prompt) bool { return p.Via == engines.ByKey || p.Via == "" })
+	s.close((*prompt).endsWithTurn)
 	reply := verdict{hook: n.Hook}
 	if s.owesReport() && !s.reminded {
 		s.begin()
@@ -167,7 +174,7 @@ func (s *state) ended(n note) {
 // end closes a turn, with the worker's last words or with what made it fail.
 func (s *state) end(lastWords, cause string) {
 	was := s.turn
-	s.close(func(p *prompt) bool { return p.Via == engines.ByKey || p.Via == "" })
+	s.close((*prompt).endsWithTurn)
 	s.turn, s.cause, s.firstDue = threads.TurnIdle, "", time.Time{}
 	if cause != "" {
 		s.trouble(cause)

@@ -93,6 +93,10 @@ func TestState(t *testing.T) {
 	const limit, moving, still = 15 * time.Second, true, false
 	ready, busy, unreadable := engines.Sight{Box: true}, engines.Sight{Box: true, Busy: true}, engines.Sight{}
 	retrying := engines.Sight{Box: true, Busy: true, Cause: "429"}
+	leftover := engines.Sight{Box: true, Busy: true, Leftover: true}
+	countdown := func(left string) engines.Sight {
+		return engines.Sight{Dialog: &engines.Dialog{Title: "Go?", Whole: left + " Go?"}}
+	}
 	trust := engines.Sight{Dialog: &engines.Dialog{Title: "Trust?"}}
 	inTurn := func(kind string) *scene { return newScene(kind).hook(engines.Submitted, "") }
 	claude := func() *scene { return inTurn(engines.Claude) }
@@ -141,6 +145,16 @@ func TestState(t *testing.T) {
 		"a question that outlasts its turn": {
 			inTurn(engines.Codex).call(engines.Asked, engines.ByMessage, "Which?").hook(engines.Ended, "").show(ready, still, limit),
 			"turn idle, asks Which?, event prompt",
+		},
+		"busy words above an empty prompt": {
+			newScene(engines.Muse).show(leftover, moving, limit).show(leftover, still, limit), "turn idle, event idle last words",
+		},
+		"the same on a screen that moves": {newScene(engines.Muse).show(leftover, moving, limit), "turn working"},
+		"a dialog with a clock": {
+			newScene(engines.Muse).show(countdown("9s"), moving, limit).show(countdown("8s"), moving, limit), "turn working, asks 9s Go?, event prompt",
+		},
+		"another with the same title": {
+			newScene(engines.Muse).show(countdown("a"), still, limit).show(countdown("b"), still, limit), "turn working, asks b Go?, event prompt, event prompt",
 		},
 		"no hooks at all": {newScene(engines.Muse).show(busy, moving, limit).show(ready, still, time.Hour), "turn idle, event idle last words"},
 	} {

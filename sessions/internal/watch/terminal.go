@@ -1,0 +1,58 @@
+package watch
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"agents/internal/proc"
+)
+
+// paste hands the pane's program text. A terminal that gathers lines for its program drops what exceeds lineRoom,
+// so there a longer line goes in pieces: in mid-line, Ctrl-D only passes on what has been gathered.
+func (w *Watcher) paste(ctx context.Context, text string) error {
+	mode, err := unix.IoctlGetTermios(int(os.Stdin.Fd()), getTermios)
+	if err == nil && mode.Lflag&unix.ICANON != 0 {
+		for end := overflow(text); end > 0; end = overflow(text) {
+			if err := w.run.Server.Paste(ctx, w.run.Pane, text[:end]); err != nil {
+				return err
+			}
+			if err := w.run.Server.Press(ctx, w.run.Pane, "C-d"); err != nil {
+				return err
+			}
+			text = text[end:]
+		}
+	}
+	return w.run.Server.Paste(ctx, w.run.Pane, text)
+}
+
+// overflow returns where a line of text first outgrows lineRoom, or 0 if none does.
+func overflow(text string) int {
+	start := 0
+	for line := range strings.Lines(text) {
+		if len(line) > lineRoom {
+			return start + lineRoom
+		}
+		start += len(line)
+	}
+	return 0
+}
+
+// atShell reports whether our terminal's foreground is a shell that reads commands from it.
+func atShell() bool {
+	leader, err := unix.IoctlGetInt(int(os.Stdin.Fd()), unix.TIOCGPGRP)
+	if err != nil {
+		return false
+	}
+	args := proc.Args(leader)
+	if len(args) == 0 {
+		return false
+	}
+	shells := []string{"sh", "bash", "zsh", "dash", "ash", "ksh", "fish", "csh", "tcsh", "nu", "pwsh"}
+	hasScript := slices.ContainsFunc(args[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+	return slices.Contains(shells, strings.TrimPrefix(filepath.Base(args[0]), "-")) && !hasScript
+}
