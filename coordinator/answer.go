@@ -42,6 +42,9 @@ func (p *Project) Answer(ctx context.Context, id threads.ID, a Answering) (resul
 		return result, s.seen.Why
 	case a.Allow && !a.Person:
 		if err := needConfirm(a.Confirm, fmt.Sprintf("letting %s do more than its job is the user's decision", id)); err != nil {
+			if up.ID != a.Prompt { // the user should not be asked about that one
+				err = fault.New(fault.StalePrompt, "that is not the prompt that %s has up", id).WithFix("see which is: agents overview %s", p.Slug)
+			}
 			return result, err
 		}
 	}
@@ -54,11 +57,12 @@ func (p *Project) Answer(ctx context.Context, id threads.ID, a Answering) (resul
 		return result, err
 	}
 	detail := a.Prompt + " answered"
-	if a.Allow {
+	switch {
+	case a.Allow:
 		detail = a.Prompt + " allowed"
-	} else if a.Deny {
+	case a.Deny:
 		detail = a.Prompt + " denied"
-	} else if up.ID == a.Prompt && !up.Question {
+	case up.ID == a.Prompt && !up.Question:
 		detail = a.Prompt + " denied"
 		result.Notes = []string{"that was a request, not a question: it is denied, with the text as the reason"}
 	}

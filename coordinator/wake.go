@@ -73,6 +73,9 @@ func (p *Project) Wake() Wake {
 			w.Lacks = fmt.Sprintf("this lead cannot be nudged; Claude Code needs `agents setup claude`, and any other runs: agents wait %s", p.Slug)
 		}
 	}
+	if lead := p.record.Detached; lead != nil && lead.Run.Launcher == p.record.Lead.Process && !p.record.Lead.Live() {
+		w.Lacks = fmt.Sprintf("the lead agent has ended, and its last screen is in %s; the next lead runs: agents resume %s", p.folder(lead.ID).Screen(), p.Slug)
+	}
 	return w
 }
 

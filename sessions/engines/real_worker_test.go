@@ -253,8 +253,10 @@ func (l life) keepsItsConversation() {
 	l.Agents("go", "shop", "api")
 	continues(1)
 
-	before := *l.tokens().Tokens
 	testrig.EndServer(l.Socket)
+	var ended coordinator.Resources // only now: an engine writes its transcript in its own time
+	l.Agents("resources", "shop").Decode(&ended)
+	before := *ended.Threads[0].Tokens
 	l.Agents("resume", "shop", "--reopen")
 	continues(2)
 	// Two replies: to the note, and to the reminder.

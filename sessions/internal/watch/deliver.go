@@ -135,7 +135,8 @@ func (w *Watcher) obstacle(ctx context.Context) Outcome {
 		patience = 0
 	}
 	busy := func(l *look) bool { // on a frozen screen the words only look so
-		return l.Busy && !((w.heard || l.Leftover) && w.last != nil && w.last.screen == l.screen)
+		frozen := (w.heard || l.Leftover) && w.last != nil && w.last.screen == l.screen
+		return l.Busy && !frozen
 	}
 	l, _ := w.await(ctx, patience, func(l *look) bool { return l.Dialog != nil || l.Box && !busy(l) || byHooks() != Outcome{} })
 	switch {
