@@ -21,9 +21,10 @@ import (
 // Reader reads refs and commits in this process, so that a status needs no process for each thread.
 // What go-git cannot read it asks of the program. It is meant for one look, by one goroutine.
 type Reader struct {
-	repo    Repo
-	storage *filesystem.Storage // nil where the repository's format is beyond go-git
-	commits map[plumbing.Hash]*object.Commit
+	repo      Repo
+	commonDir string
+	storage   *filesystem.Storage // nil where the repository's format is beyond go-git
+	commits   map[plumbing.Hash]*object.Commit
 }
 
 // NewReader reads the repository whose checkout has its top at clone.
@@ -32,7 +33,7 @@ func NewReader(clone string) (*Reader, error) {
 	if !ok {
 		return nil, fault.New(fault.RepoMissing, "the repository %s is no longer there", clone).WithFix("move it back to that path")
 	}
-	r := &Reader{repo: At(clone), commits: map[plumbing.Hash]*object.Commit{}}
+	r := &Reader{repo: At(clone), commonDir: loc.CommonDir, commits: map[plumbing.Hash]*object.Commit{}}
 	raw, err := os.ReadFile(filepath.Join(loc.CommonDir, "config"))
 	if conf := strings.ToLower(string(raw)); err == nil && !strings.Contains(conf, "objectformat") && !strings.Contains(conf, "refstorage") {
 		r.storage = filesystem.NewStorage(osfs.New(loc.CommonDir), cache.NewObjectLRU(4*cache.MiByte))
@@ -61,6 +62,12 @@ func (r *Reader) refsInProcess(names []string) (map[string]string, bool) {
 	refs := make(map[string]string, len(names))
 	for _, name := range names {
 		if refs[name] != "" {
+			continue
+		}
+		// go-git checks every folder on the way to a file, which for a hundred branches takes longer than asking tmux.
+		raw, _ := os.ReadFile(filepath.Join(r.commonDir, name))
+		if hash := strings.TrimSpace(string(raw)); plumbing.IsHash(hash) {
+			refs[name] = hash
 			continue
 		}
 		ref, err := r.storage.Reference(plumbing.ReferenceName(name))
