@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os/signal"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -38,6 +39,7 @@ type runner struct {
 func Run(ctx context.Context, state string, slug threads.Slug) error {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
+	debug.SetGCPercent(20) // it lives long and allocates little, so a small heap is worth more than rare collections
 	r := &runner{files: coordinator.RunnerFilesOf(config.Home{State: state}, slug), envs: map[threads.ID][]string{}}
 	briefly, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
