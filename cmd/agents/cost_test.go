@@ -6,12 +6,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"agents/internal/testrig"
 )
@@ -75,62 +72,4 @@ func TestLookingTakesOneChildProcessHoweverManyThreads(t *testing.T) {
 	if out := w.Agents("overview", "shop"); strings.Count(out.Stdout, `"ahead":1`) != len(ids) {
 		t.Errorf("each is one commit ahead: %s", out.Stdout)
 	}
-}
-
-// medianRatio times two things in turn, so that a busy machine slows both alike.
-func medianRatio(rounds int, ours, floor func(round int)) float64 {
-	timed := func(run func(int), round int) float64 {
-		start := time.Now()
-		run(round)
-		return float64(time.Since(start))
-	}
-	ratios := make([]float64, rounds)
-	for round := range ratios {
-		ratios[round] = timed(ours, round) / timed(floor, round)
-	}
-	slices.Sort(ratios)
-	return ratios[rounds/2]
-}
-
-// BenchmarkGo opens 10 threads on 2,000 files, beside a serial script that makes as many worktrees and sessions.
-func BenchmarkGo(b *testing.B) {
-	w := testrig.NewWorld(b)
-	for i := range 2000 {
-		testrig.Write(b, fmt.Sprintf("%s/pkg%d/file%d.go", w.Clone, i%50, i), strings.Repeat(fmt.Sprintln("// line of file", i), 100))
-	}
-	testrig.Git(b, w.Clone, "add", "-A")
-	testrig.Git(b, w.Clone, "commit", "-q", "-m", "Fill")
-	w.Tmux("new-session", "-d", "sleep", "3600")
-	const rounds = 5
-	var ids []string
-	for round := range rounds {
-		ids = idleThreads(w, fmt.Sprint("p", round), 10)
-	}
-	b.ReportMetric(medianRatio(rounds, func(round int) {
-		w.Agents(append([]string{"go", fmt.Sprint("p", round)}, ids...)...)
-	}, func(round int) {
-		const script = `for id; do git worktree add -q -b "plain-$0-$id" "../plain/$0/$id" &&
-			tmux -S "$AGENTS_TMUX_SOCKET" new-session -d -s "plain-$0-$id" -c "../plain/$0/$id" sleep 3600 || exit; done`
-		testrig.Must(b, w.Command("sh", append([]string{"-c", script, fmt.Sprint(round)}, ids...)...).Run())
-	}), "×script")
-}
-
-// BenchmarkOverview looks at 100 idle threads, beside one `tmux list-panes -a`.
-func BenchmarkOverview(b *testing.B) {
-	w := testrig.NewWorld(b)
-	w.Agents(append([]string{"go", "shop"}, idleThreads(w, "shop", 100)...)...)
-	w.Agents("overview", "shop")
-	var resident int64
-	b.ReportMetric(medianRatio(51, func(int) {
-		cmd := w.Command("agents", "overview", "shop")
-		_, err := cmd.Output()
-		testrig.Must(b, err)
-		resident = max(resident, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-	}, func(int) { w.Tmux("list-panes", "-a") }), "×list-panes")
-	if runtime.GOOS == "darwin" { // which counts in bytes
-		resident >>= 10
-	}
-	b.ReportMetric(float64(resident)/1024, "MB")
-	b.ReportMetric(float64(countChildren(w, "overview", "shop")), "overview-children")
-	b.ReportMetric(float64(countChildren(w, "tick", "shop")), "tick-children")
 }

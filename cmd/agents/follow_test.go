@@ -159,28 +159,3 @@ func TestTheBaseHoldsOnlyTestedCommitsThroughKills(t *testing.T) {
 		})
 	}
 }
-
-// BenchmarkLanding counts the test runs that land sixteen branches.
-func BenchmarkLanding(b *testing.B) {
-	for _, row := range []struct {
-		name      string
-		red, most int
-	}{{"all green", -1, 2}, {"first red", 0, 10}, {"eighth red", 7, 10}, {"last red", 15, 10}} {
-		b.Run(row.name, func(b *testing.B) {
-			for b.Loop() {
-				w, kinds, green := testrig.NewWorld(b), slices.Repeat([]string{"green"}, 16), 16
-				if row.red >= 0 {
-					kinds[row.red], green = "stubborn", 15
-				}
-				ids := landingShop(w, kinds, "--max-parallel", "16")
-				testrig.Eventually(b, "the reports", func() bool { return countGroup(w, threads.GroupReview) == 16 })
-				w.Agents(append([]string{"follow", "shop"}, ids...)...)
-				testrig.Eventually(b, "the runner to finish", func() bool { return !runnerLives(w) })
-				runs := len(homeFile(w, "runs"))
-				if b.ReportMetric(float64(runs), "test-runs"); runs > row.most || countGroup(w, threads.GroupDone) != green {
-					b.Errorf("%d landed in %d runs", countGroup(w, threads.GroupDone), runs)
-				}
-			}
-		})
-	}
-}

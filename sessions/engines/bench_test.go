@@ -1,6 +1,8 @@
 package engines_test
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -61,6 +63,33 @@ func BenchmarkStateDelay(b *testing.B) {
 				measure("s/interrupt", rig.Say("Late."), func() { w.keys("Escape") }, threads.GroupIdle)
 				measure("s/limit", rig.Fail(429, "Quota exceeded"), nil, threads.GroupWaiting)
 			}
+		})
+	}
+}
+
+// BenchmarkReportToModel times from the start of a worker's report until the lead's engine asks its model.
+func BenchmarkReportToModel(b *testing.B) {
+	for name, open := range map[string]func(*shop) sleeper{
+		"claude": ownClaude, "codex": ownCodex,
+		"detached-codex":  func(s *shop) sleeper { return detachedLead(s, "codex") },
+		"detached-gemini": func(s *shop) sleeper { return detachedLead(s, "gemini") },
+	} {
+		b.Run(name, func(b *testing.B) {
+			l := open(newShop(b))
+			var took []time.Duration
+			for round := range 5 {
+				time.Sleep(2 * time.Second) // so that it is at rest
+				seen := fmt.Sprintf("Seen %d.", round)
+				script, start := l.Model.On(oneEvent, rig.Say(seen)), time.Now()
+				for l.report("blocked", seen); !script.Started() && time.Since(start) < testrig.Patience; {
+					time.Sleep(2 * time.Millisecond)
+				}
+				took = append(took, time.Since(start))
+				l.shows(seen)
+				l.Agents("ack", "shop", "api")
+			}
+			slices.Sort(took)
+			b.ReportMetric(float64(took[len(took)/2].Milliseconds()), "median-ms")
 		})
 	}
 }
