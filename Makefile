@@ -8,7 +8,7 @@ GOTEST := AGENTS_TEST_STRICT=1 go test
 # Programs from the system's packages that the tests run.
 TEST_PROGRAMS := cc git tmux npm ssh sshd tcsh fish chromium curl man zsh bash-completion
 
-.PHONY: build demo install uninstall dist picture test test-tools soak bench fuzz judge lint clean
+.PHONY: build demo install uninstall dist picture test test-tools test-newest race soak bench fuzz judge lint clean
 
 build:
 	@$(NEED) cc
@@ -39,6 +39,18 @@ test-tools:
 # The tests wait about as much as they compute, so more run at once than there may be cores.
 test: test-tools
 	$(GOTEST) -count=1 -p 3 -parallel 3 -timeout 20m ./...
+
+NEWEST := $(CURDIR)/.tools/newest
+test-newest:
+	@sh internal/testrig/newest.sh "$(NEWEST)"
+	PATH="$(NEWEST)/bin:$$PATH" $(MAKE) test
+
+# The program that the tests build has the detector too. Each of its processes that sees a race leaves a file.
+RACES := $(CURDIR)/bin/races
+race: test-tools
+	rm -rf "$(RACES)" && mkdir -p "$(RACES)"
+	AGENTS_TEST_RACES="$(RACES)" $(GOTEST) -race -count=1 -p 2 -parallel 2 -timeout 2h ./...; \
+	status=$$?; ! grep -rh '' "$(RACES)" && exit $$status
 
 soak: test-tools
 	AGENTS_SOAK=1 $(GOTEST) -count=1 -timeout 3h ./...

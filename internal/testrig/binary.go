@@ -2,9 +2,11 @@ package testrig
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"testing"
 
@@ -33,7 +35,12 @@ type program struct {
 
 func (p *program) path(t testing.TB) string {
 	t.Helper()
-	path := filepath.Join(Root(), "bin", p.dir, "agents")
+	dir, flags := p.dir, []string{"-buildvcs=false", "-tags", p.tags}
+	if races := os.Getenv("AGENTS_TEST_RACES"); races != "" { // the folder that `make race` looks in
+		dir += "-race"
+		flags = append(flags, "-race", fmt.Sprintf(`-ldflags=-X "agents/internal/build.raceLog=%s/race"`, races))
+	}
+	path := filepath.Join(Root(), "bin", dir, "agents")
 	p.building.Do(func() {
 		// Packages are tested side by side. The first links it, and the rest find it up to date.
 		release, err := lock.Take(t.Context(), path+".lock")
@@ -41,7 +48,7 @@ func (p *program) path(t testing.TB) string {
 			return
 		}
 		defer release()
-		cmd := exec.Command("go", "build", "-buildvcs=false", "-tags", p.tags, "-o", path, "./cmd/agents")
+		cmd := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{"./cmd/agents"})...)
 		cmd.Dir = Root()
 		if out, err := cmd.CombinedOutput(); err != nil {
 			p.err = fmt.Errorf("build agents: %w\n%s", err, out)

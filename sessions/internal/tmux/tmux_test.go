@@ -33,7 +33,7 @@ func TestADeadServerIsToldFromAForbiddenOne(t *testing.T) {
 	dir := filepath.Dir(s.Socket)
 	testrig.Must(t, errors.Join(os.WriteFile(dir+"/test", self, 0o755), os.Chmod(dir, 0o755), os.Chmod(s.Socket, 0)))
 	ask := exec.Command(dir+"/test", "-test.run", "^"+t.Name()+"$")
-	ask.Dir, ask.Env = dir, []string{"FORBIDDEN_SOCKET=" + s.Socket, "PATH=/usr/bin:/bin:" + os.Getenv("PATH")}
+	ask.Dir, ask.Env = dir, []string{"FORBIDDEN_SOCKET=" + s.Socket, "PATH=" + os.Getenv("PATH") + ":/usr/bin:/bin"}
 	if os.Getuid() == 0 {
 		ask.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	}
