@@ -34,7 +34,7 @@ picture: test-tools
 
 test-tools:
 	@$(NEED) $(TEST_PROGRAMS)
-	sh internal/enginerig/install.sh
+	@sh internal/enginerig/install.sh
 
 # The tests wait about as much as they compute, so more run at once than there may be cores.
 test: test-tools
@@ -55,8 +55,9 @@ race: test-tools
 soak: test-tools
 	AGENTS_SOAK=1 $(GOTEST) -count=1 -timeout 3h ./...
 
+# BENCH=Overview runs a part. WRITE=1 puts the table in docs/speed.md.
 bench: test-tools
-	$(GOTEST) -p 1 -run '^$$' -bench . -benchtime 1x -timeout 1h ./...
+	@AGENTS_TEST_STRICT=1 go run ./internal/benchrig/table -only '$(BENCH)' $(if $(WRITE),-write docs/speed.md)
 
 FUZZTIME := 1m
 fuzz:

@@ -3,63 +3,60 @@ package guard_test
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
+	bench "agents/internal/benchrig"
 	"agents/internal/enginerig"
 	"agents/internal/testrig"
 )
 
-// BenchmarkHook times whole processes, taking turns so that load falls on all alike, and reports ratios of medians.
+// BenchmarkHook has all its calls allowed, so in the end it checks that each was judged and recorded.
 func BenchmarkHook(b *testing.B) {
-	rival, w := enginerig.Program(b, "cc-safety-net"), testrig.NewWorld(b)
-	w.Agents("guard", "connect", "--agent", "claude-code")
-	source, err := os.ReadFile("hook.go")
+	rival := enginerig.Program(b, "cc-safety-net")
+	source, err := os.ReadFile("guard.go")
 	testrig.Must(b, err)
-	write := func(path string, size int) string {
-		return payload("s", w.Clone, "Write", fields{"file_path": path, "content": strings.Repeat(string(source), size/len(source)+1)[:size]})
-	}
-	ordinary := `{"hook_event_name":"PreToolUse",` + payload("s", w.Clone, "Bash", fields{"command": "git status --short && go test ./... 2>&1 | tail -20"})[1:]
-	hook := []string{"agents", "guard", "hook", "--agent", "claude-code"}
-	run := func(input string, argv ...string) float64 {
-		cmd := w.Command(argv[0], argv[1:]...)
-		cmd.Stdin = strings.NewReader(input)
-		start := time.Now()
-		if out, err := cmd.CombinedOutput(); err != nil || input != "" && len(out) > 0 {
-			b.Errorf("%v: %v %s", argv, err, out)
+	var rivals, versions, writes, ruled, crowds, lost []bench.Cell
+	for _, size := range []int{1, 10} {
+		w := testrig.NewWorld(b)
+		bench.Fill(w, 2000*size)
+		w.Agents("guard", "connect", "--agent", "claude-code")
+		hook := bench.Agents(w, "guard", "hook", "--agent", "claude-code")
+		bash := func(command string) string {
+			return `{"hook_event_name":"PreToolUse",` + payload("s", w.Clone, "Bash", fields{"command": command})[1:]
 		}
-		return time.Since(start).Seconds() * 1000
-	}
-	small, ruled, large := write("src/a.go", 1<<20), write("src/domain/a.go", 1<<20), write("src/a.go", 8<<20)
-	times := map[string][]float64{}
-	note := func(name string, ms float64) { times[name] = append(times[name], ms) }
-	for b.Loop() {
-		for range 25 {
-			note("rival", run(ordinary, rival, "hook", "--claude-code"))
-			note("version", run("", "agents", "version"))
-			note("ordinary", run(ordinary, hook...))
-			note("1MiB", run(small, hook...))
-			note("ruled", run(ruled, hook...))
-			note("8MiB", run(large, hook...))
+		write := func(path string) bench.Run {
+			content := strings.Repeat(string(source), size<<20/len(source)+1)[:size<<20]
+			return hook.Reads(payload("s", w.Clone, "Write", fields{"file_path": path, "content": content})).Run
 		}
-		var all sync.WaitGroup
-		start := time.Now()
-		for i := range 50 {
-			all.Go(func() { run(payload("s", w.Clone, "Bash", fields{"command": fmt.Sprint("make ", i)}), hook...) })
-		}
-		all.Wait()
-		note("fifty", time.Since(start).Seconds()*1000)
+		peer := bench.Call{World: w, Argv: []string{rival, "hook", "--claude-code"}}
+		peer.Reads(bash("git reset --hard")).Prints(1, `"deny"`).Run()
+
+		const rounds, everyday = 21, "git status --short && go test ./... 2>&1 | tail -20"
+		took := bench.InTurn(rounds, peer.Reads(bash(everyday)).Run, bench.Version(w).Run, hook.Reads(bash(everyday)).Run, write("src/a.go"), write("src/domain/a.go"))
+		ordinary := took[2]
+		rivals, versions = append(rivals, bench.Cell{took[0].Over(ordinary)}), append(versions, bench.Cell{ordinary.Over(took[1]), ordinary.Median()})
+		writes, ruled = append(writes, bench.Cell{took[3].Over(ordinary)}), append(ruled, bench.Cell{took[4].Over(ordinary)})
+
+		crowd := 50 * size
+		together := bench.Series{bench.Time(func() {
+			var all sync.WaitGroup
+			for i := range crowd {
+				all.Go(func() { hook.Reads(bash(fmt.Sprint("make ", i))).Run() })
+			}
+			all.Wait()
+		})}
+		crowds = append(crowds, bench.Cell{together.Median().Over(ordinary.Median())})
+		var status struct{ Folders []struct{ Calls int } }
+		w.Agents("guard", "status").Decode(&status)
+		lost = append(lost, bench.Cell{bench.Count(3*rounds + crowd - status.Folders[0].Calls)})
 	}
-	median := func(name string) float64 { return slices.Sorted(slices.Values(times[name]))[len(times[name])/2] }
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median("ordinary"), "ms/ordinary")
-	b.ReportMetric(median("rival")/median("ordinary"), "cc-safety-net/ordinary")
-	b.ReportMetric(median("ordinary")/median("version"), "ordinary/version")
-	b.ReportMetric(median("1MiB")/median("ordinary"), "1MiB/ordinary")
-	b.ReportMetric(median("ruled")/median("ordinary"), "1MiB-under-a-rule/ordinary")
-	b.ReportMetric(median("8MiB")/median("1MiB"), "8MiB/1MiB")
-	b.ReportMetric(median("fifty")/median("ordinary"), "50-at-once/ordinary")
+	const floor = "an ordinary call"
+	bench.Report(b, "cc-safety-net on an ordinary call, among 2,000 files; 20,000", "`guard hook` on the same", bench.AtLeast.Of(15), rivals...)
+	bench.Report(b, "`guard hook` on that call", "`agents version`", bench.AtMost.Of(1.5), versions...)
+	bench.Report(b, "a write of 1 MiB; 10 MiB", floor, bench.Under.Of(5).Scaling(), writes...)
+	bench.Report(b, "the same, where an import rule covers the file", floor, bench.Under.Of(5).Scaling(), ruled...)
+	bench.Report(b, "50 hooks at once; 500", floor, bench.AtMost.Of(50).Scaling(), crowds...)
+	bench.Report(b, "records that they lose", "", bench.AtMost.Of(0), lost...)
 }

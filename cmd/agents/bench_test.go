@@ -2,7 +2,8 @@ package main
 
 import (
 	"fmt"
-	"runtime"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,147 +11,200 @@ import (
 	"testing"
 	"time"
 
-	"agents/internal/proc"
+	bench "agents/internal/benchrig"
 	"agents/internal/testrig"
 	"agents/threads"
 )
 
-// medianRatio times two things in turn, so that a busy machine slows both alike.
-func medianRatio(rounds int, ours, floor func(round int)) float64 {
-	timed := func(run func(int), round int) float64 {
-		start := time.Now()
-		run(round)
-		return float64(time.Since(start))
-	}
-	ratios := make([]float64, rounds)
-	for round := range ratios {
-		ratios[round] = timed(ours, round) / timed(floor, round)
-	}
-	slices.Sort(ratios)
-	return ratios[rounds/2]
-}
-
-// BenchmarkGo opens 10 threads on 2,000 files, beside a serial script that makes as many worktrees and sessions.
 func BenchmarkGo(b *testing.B) {
-	w := testrig.NewWorld(b)
-	for i := range 2000 {
-		testrig.Write(b, fmt.Sprintf("%s/pkg%d/file%d.go", w.Clone, i%50, i), strings.Repeat(fmt.Sprintln("// line of file", i), 100))
-	}
-	testrig.Git(b, w.Clone, "add", "-A")
-	testrig.Git(b, w.Clone, "commit", "-q", "-m", "Fill")
-	w.Tmux("new-session", "-d", "sleep", "3600")
-	const rounds = 5
-	var ids []string
-	for round := range rounds {
-		ids = idleThreads(w, fmt.Sprint("p", round), 10)
-	}
-	b.ReportMetric(medianRatio(rounds, func(round int) {
-		w.Agents(append([]string{"go", fmt.Sprint("p", round)}, ids...)...)
-	}, func(round int) {
-		const script = `for id; do git worktree add -q -b "plain-$0-$id" "../plain/$0/$id" &&
-			tmux -S "$AGENTS_TMUX_SOCKET" new-session -d -s "plain-$0-$id" -c "../plain/$0/$id" sleep 3600 || exit; done`
-		testrig.Must(b, w.Command("sh", append([]string{"-c", script, fmt.Sprint(round)}, ids...)...).Run())
-	}), "×script")
-}
-
-// BenchmarkOverview looks at 100 idle threads, beside one `tmux list-panes -a`.
-func BenchmarkOverview(b *testing.B) {
-	w := testrig.NewWorld(b)
-	w.Agents(append([]string{"go", "shop"}, idleThreads(w, "shop", 100)...)...)
-	w.Agents("overview", "shop")
-	var resident int64
-	b.ReportMetric(medianRatio(51, func(int) {
-		cmd := w.Command("agents", "overview", "shop")
-		_, err := cmd.Output()
-		testrig.Must(b, err)
-		resident = max(resident, cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-	}, func(int) { w.Tmux("list-panes", "-a") }), "×list-panes")
-	if runtime.GOOS == "darwin" { // which counts in bytes
-		resident >>= 10
-	}
-	b.ReportMetric(float64(resident)/1024, "MB")
-	b.ReportMetric(float64(countChildren(w, "overview", "shop")), "overview-children")
-	b.ReportMetric(float64(countChildren(w, "tick", "shop")), "tick-children")
-}
-
-// BenchmarkLanding counts the test runs that land sixteen branches.
-func BenchmarkLanding(b *testing.B) {
-	for _, row := range []struct {
-		name      string
-		red, most int
-	}{{"all green", -1, 2}, {"first red", 0, 10}, {"eighth red", 7, 10}, {"last red", 15, 10}} {
-		b.Run(row.name, func(b *testing.B) {
-			for b.Loop() {
-				w, kinds, green := testrig.NewWorld(b), slices.Repeat([]string{"green"}, 16), 16
-				if row.red >= 0 {
-					kinds[row.red], green = "stubborn", 15
-				}
-				ids := landingShop(w, kinds, "--max-parallel", "16")
-				testrig.Eventually(b, "the reports", func() bool { return countGroup(w, threads.GroupReview) == 16 })
-				w.Agents(append([]string{"follow", "shop"}, ids...)...)
-				testrig.Eventually(b, "the runner to finish", func() bool { return !runnerLives(w) })
-				runs := len(homeFile(w, "runs"))
-				if b.ReportMetric(float64(runs), "test-runs"); runs > row.most || countGroup(w, threads.GroupDone) != green {
-					b.Errorf("%d landed in %d runs", countGroup(w, threads.GroupDone), runs)
-				}
+	const script = `for id; do git worktree add -q -b "plain-$0-$id" "../plain/$0/$id" &&
+		tmux -S "$AGENTS_TMUX_SOCKET" new-session -d -s "plain-$0-$id" -c "../plain/$0/$id" sleep 3600 || exit; done`
+	measure := func(files, rounds int) bench.Cell {
+		w := testrig.NewWorld(b)
+		bench.Fill(w, files)
+		w.Tmux("new-session", "-d", "sleep", "3600")
+		var slug string
+		var ids []string
+		// Neither side is to pay for writing out what the other left in the page cache.
+		checkedOut := func(call bench.Call, folder string) time.Duration {
+			syscall.Sync()
+			took := call.Run()
+			if last, _ := filepath.Glob(fmt.Sprintf("%s/%s/*/pkg%d/file%d.go", folder, slug, (files-1)/40, files-1)); len(last) != len(ids) {
+				b.Errorf("%s has %d whole worktrees", folder, len(last))
 			}
-		})
-	}
-}
-
-// BenchmarkNudge times from the start of a worker's report, one among 100 threads, until the wake hook has exited.
-func BenchmarkNudge(b *testing.B) {
-	w := testrig.NewWorld(b)
-	ids := idleThreads(w, "shop", 100)
-	w.Agents(append([]string{"go", "shop"}, ids...)...)
-	w.Agents("tick", "shop", "--arm", "scheduler")
-	var took []time.Duration
-	for _, id := range ids[:21] {
-		hook := startWaiter(w).enrolled(w)
-		time.Sleep(300 * time.Millisecond) // so that it is waiting, and not still taking its first look
-		start := time.Now()
-		asWorker(w, id, "done", "finished")
-		hook.ends(b, 2, nudgeFor("1 unread event"))
-		took = append(took, time.Since(start))
-		w.Agents("ack", "shop", id)
-	}
-	slices.Sort(took)
-	b.ReportMetric(float64(took[len(took)/2].Milliseconds()), "median-ms")
-	b.ReportMetric(float64(took[len(took)-1].Milliseconds()), "worst-ms")
-}
-
-// BenchmarkIdleRunner watches the runner of 100 idle threads, with its children, for a minute. Its schedule is
-// five times as dense as the default, so that the minute holds one round of saving.
-func BenchmarkIdleRunner(b *testing.B) {
-	w := testrig.NewWorld(b)
-	w.Agents(append([]string{"go", "shop"}, idleThreads(w, "shop", 100)...)...)
-	w.Agents("tick", "shop", "--arm", "scheduler", "--every", "@every 1m")
-	pid, err := strconv.Atoi(w.Tmux("display-message", "-p", "-t", "=shop/_runner:", "#{pane_pid}"))
-	testrig.Must(b, err)
-	runner, _ := proc.Find(pid)
-	var memory int64
-	watch := func(seconds int) time.Duration {
-		var used proc.Usage
-		for range seconds {
-			time.Sleep(time.Second)
-			if used = proc.Measure([]proc.ID{runner.ID})[0]; used.Processes == 1 {
-				memory = max(memory, used.Memory)
-			}
+			return took
 		}
-		return used.CPU
+		return bench.Cell{bench.Ratio(rounds, func() time.Duration {
+			slug += "p"
+			ids = idleThreads(w, slug, 10)
+			return checkedOut(bench.Agents(w, append([]string{"go", slug}, ids...)...).Prints(10, `"status":"running"`), w.Clone+"-threads")
+		}, func() time.Duration {
+			return checkedOut(bench.Call{World: w, Argv: append([]string{"sh", "-c", script, slug}, ids...)}, w.Dir+"/plain")
+		})}
 	}
-	settled, waited, saved := watch(5), watch(45), watch(15)
-	waiting := (waited - settled).Seconds() / 45
-	round := (saved - waited).Seconds() - 15*waiting
-	b.ReportMetric(100*waiting, "%core-waiting")
-	b.ReportMetric(100*(waiting+round/300), "%core-at-5m")
-	b.ReportMetric(float64(memory)/(1<<20), "MB")
+	bench.Report(b, "`go` of 10 threads on 2,000 files; on 20,000", "a serial script of `git worktree add` and `tmux new-session`",
+		bench.AtMost.Of(1), measure(2000, 5), measure(20_000, 1))
 }
 
-// BenchmarkWakeHookElsewhere runs the hook in a session that leads nothing, beside `agents version`.
-func BenchmarkWakeHookElsewhere(b *testing.B) {
+func BenchmarkOverview(b *testing.B) {
+	var took, memory, context []bench.Cell
+	children := map[string][]bench.Cell{}
+	one := bench.NewShop(b, bench.Size{Live: 1, Events: 2})
+	for _, size := range []bench.Size{bench.Usual, bench.Tenfold} {
+		s := bench.NewShop(b, size)
+		times := bench.InTurn(51, s.Overview().Run, bench.ListPanes(s.World, size.Live).Run)
+		took = append(took, bench.Cell{times[0].Over(times[1]), times[0].Median()})
+		resident := s.Overview().Memory()
+		memory = append(memory, bench.Cell{resident, resident.Over(bench.Version(s.World).Memory())})
+		for _, verb := range []string{"overview", "tick"} {
+			n := bench.Count(countChildren(s.World, verb, "shop"))
+			children[verb] = append(children[verb], bench.Cell{n.Over(bench.Count(countChildren(one.World, verb, "shop"))), n})
+		}
+		out := s.Agents("context", "shop").Stdout
+		if n := strings.Count(out, `"group":`); n != size.Threads() {
+			b.Errorf("the context has %d threads", n)
+		}
+		context = append(context, bench.Cell{bench.Count(len(out)).Over(bench.Count(2048 + 300*size.Threads()))})
+	}
+	bench.Report(b, "`overview`", "one `tmux list-panes -a`", bench.AtMost.Of(3), took...)
+	bench.Report(b, "its peak resident memory", "`agents version`", bench.Under.Of(40), memory...)
+	bench.Report(b, "child processes of `overview`", "those with one thread", bench.AtMost.Of(1), children["overview"]...)
+	bench.Report(b, "child processes of `tick`", "those with one thread", bench.AtMost.Of(1), children["tick"]...)
+	bench.Report(b, "bytes of `context`, with nothing unread", "2 KiB, and 300 bytes a thread", bench.AtMost.Of(1), context...)
+}
+
+// BenchmarkGrowth runs each verb on a project and on one that is ten times as large in every way.
+func BenchmarkGrowth(b *testing.B) {
+	shops := []bench.Shop{bench.NewShop(b, bench.Tenth), bench.NewShop(b, bench.Tenfold)}
+	// Each call is made anew, untimed, for every run.
+	grow := func(what string, rounds int, call func(s bench.Shop) bench.Call) {
+		var runs []bench.Run
+		for _, s := range shops {
+			runs = append(runs, func() time.Duration { return call(s).Run() })
+		}
+		took := bench.InTurn(rounds, append(runs, bench.Version(shops[0].World).Run)...)
+		bench.Report(b, what, "`agents version`", bench.Linear.Of(0),
+			bench.Cell{took[0].Over(took[2]), call(shops[0]).Memory()}, bench.Cell{took[1].Over(took[2]), call(shops[1]).Memory()})
+	}
+	verb := func(s bench.Shop, words string) bench.Call { return bench.Agents(s.World, strings.Fields(words)...) }
+	const event, ok = `"kind":"note"`, `"outcome":"ok"`
+	var n int // makes each report and proposal a new one
+
+	grow("`overview`", 11, bench.Shop.Overview)
+	grow("`status`", 11, func(s bench.Shop) bench.Call { return verb(s, "status").Prints(1, fmt.Sprintf(`"done":%d`, s.Done)) })
+	grow("`context`", 11, func(s bench.Shop) bench.Call { return verb(s, "context shop").Prints(s.Threads(), `"group":`) })
+	grow("`tick`", 11, func(s bench.Shop) bench.Call { return verb(s, "tick shop").Prints(1, ok) })
+	grow("`inbox list`", 11, func(s bench.Shop) bench.Call { return verb(s, "inbox list shop").Prints(0, event) })
+	grow("`inbox list --all`", 5, func(s bench.Shop) bench.Call { return verb(s, "inbox list shop --all").Prints(s.Events, event) })
+	grow("`log`", 5, func(s bench.Shop) bench.Call { return verb(s, "log shop").Prints(s.Events, `"what":"inbox put"`) })
+
+	const unread = `UPDATE events SET read = 0`
+	for _, s := range shops {
+		s.SQL(unread)
+	}
+	grow("`context`, every event unread", 11, func(s bench.Shop) bench.Call {
+		return verb(s, "context shop").Prints(1, fmt.Sprintf(`"more_events":%d`, s.Events-100))
+	})
+	grow("`tick`, every event unread", 11, func(s bench.Shop) bench.Call { return verb(s, "tick shop").Prints(100, event) })
+	grow("`wait`, every event unread", 11, func(s bench.Shop) bench.Call { return verb(s, "wait shop").Prints(100, event) })
+	grow("`inbox list`, every event unread", 5, func(s bench.Shop) bench.Call { return verb(s, "inbox list shop").Prints(s.Events, event) })
+	grow("`inbox drain`, every event unread", 5, func(s bench.Shop) bench.Call {
+		s.SQL(unread)
+		return verb(s, "inbox drain shop").Prints(s.Events, event)
+	})
+
+	grow("a worker's `report`", 11, func(s bench.Shop) bench.Call {
+		n++
+		s.World = s.With("AGENTS_PROJECT=shop", "AGENTS_THREAD=t0")
+		return verb(s, fmt.Sprint("report --status working --text step-", n)).Prints(1, `"what":"report"`)
+	})
+	grow("`propose` of as many threads as there are", 5, func(s bench.Shop) bench.Call {
+		var plan strings.Builder
+		for i := range s.Threads() {
+			fmt.Fprintf(&plan, "- {id: new%d, brief: b, command: 'true', owns: [pkg%[1]d/**], after: [past%d]}\n", i, i%s.Done)
+		}
+		return verb(s, "propose shop --replace").Reads(plan.String()).Prints(s.Threads(), `"status":"proposed"`)
+	})
+}
+
+// BenchmarkNudge times from the start of a worker's report until the wake hook has exited.
+func BenchmarkNudge(b *testing.B) {
+	var cells []bench.Cell
+	for _, size := range []bench.Size{bench.Usual, bench.Tenfold} {
+		s, round := bench.NewShop(b, size), 0
+		s.Agents("tick", "shop", "--arm", "scheduler")
+		took := bench.InTurn(11, func() time.Duration {
+			id := fmt.Sprint("t", round)
+			round++
+			defer func() { s.Agents("ack", "shop", id) }()
+			hook := startWaiter(s.World).enrolled(s.World)
+			time.Sleep(300 * time.Millisecond) // so that it is waiting, and not still taking its first look
+			return bench.Time(func() {
+				asWorker(s.World, id, "done", "finished")
+				hook.ends(b, 2, nudgeFor("1 unread event"))
+			})
+		}, bench.Version(s.World).Run)
+		cells = append(cells, bench.Cell{took[0].Worst(), took[0].Over(took[1])})
+	}
+	bench.Report(b, "from a worker's `report` to the lead's nudge, at worst", "`agents version`", bench.Under.Of(1000), cells...)
+
 	w := testrig.NewWorld(b)
 	w.Tmux("new-session", "-d", "-c", w.Clone, "agents init shop --goal g; sleep 3600")
 	testrig.Eventually(b, "another's project", func() bool { return w.Try("", "context", "shop").Exit == 0 })
-	b.ReportMetric(medianRatio(101, func(int) { w.Feed("{}", "_wake") }, func(int) { w.Agents("version") }), "×version")
+	bench.Report(b, "the wake hook in a session that leads nothing", "`agents version`", bench.Goal{},
+		bench.Cell{bench.Ratio(51, bench.Agents(w, "_wake").Reads("{}").Run, bench.Version(w).Run)})
+}
+
+// BenchmarkIdleRunner watches for a minute. The schedule is five times as dense as the default, so that the minute
+// holds one round of saving, whose cost is then spread over the default's five minutes.
+func BenchmarkIdleRunner(b *testing.B) {
+	shops := []bench.Shop{bench.NewShop(b, bench.Usual), bench.NewShop(b, bench.Tenfold)}
+	var pids []int
+	for _, s := range shops {
+		testrig.Write(b, fmt.Sprintf("%s-threads/shop/t%d/unsaved.txt", s.Clone, s.Live-1), "for the round to end with")
+		s.Agents("tick", "shop", "--arm", "scheduler", "--every", "@every 1m")
+		pid, err := strconv.Atoi(s.Tmux("display-message", "-p", "-t", "=shop/_runner:", "#{pane_pid}"))
+		testrig.Must(b, err)
+		pids = append(pids, pid)
+	}
+	time.Sleep(5 * time.Second)
+	waiting, saving := bench.Watch(b, 45*time.Second, pids...), bench.Watch(b, 15*time.Second, pids...)
+	var cpu, memory []bench.Cell
+	for i, s := range shops {
+		if testrig.Git(b, s.Clone, "for-each-ref", "refs/agents/autosave") == "" {
+			b.Errorf("the runner of %d threads did not finish a round of saving", s.Threads())
+		}
+		const every = 5 * time.Minute
+		rest := float64(every-saving[i].Span) / float64(waiting[i].Span)
+		whole := bench.Use{CPU: saving[i].CPU + time.Duration(rest*float64(waiting[i].CPU)), Span: every}
+		resident := bench.Figure{Value: max(waiting[i].Memory.Value, saving[i].Memory.Value), Unit: bench.Megabytes}
+		cpu, memory = append(cpu, bench.Cell{whole.Core()}), append(memory, bench.Cell{resident, resident.Over(bench.Version(s.World).Memory())})
+	}
+	bench.Report(b, "an idle runner's CPU, with its children and its saving", "one core", bench.Under.Of(0.5), cpu...)
+	bench.Report(b, "its resident memory", "`agents version`", bench.Under.Of(30), memory...)
+}
+
+func BenchmarkLanding(b *testing.B) {
+	testRuns := func(branches int, reds ...int) bench.Cell {
+		most := 0
+		for _, red := range reds {
+			w, kinds, green := testrig.NewWorld(b), slices.Repeat([]string{"green"}, branches), branches
+			if red >= 0 {
+				kinds[red], green = "stubborn", branches-1
+			}
+			ids := landingShop(w, kinds, "--max-parallel", fmt.Sprint(branches))
+			testrig.Eventually(b, "the reports", func() bool { return countGroup(w, threads.GroupReview) == branches })
+			w.Agents(append([]string{"follow", "shop"}, ids...)...)
+			testrig.Eventually(b, "the runner to finish", func() bool { return !runnerLives(w) })
+			files, _ := os.ReadDir(w.Clone)
+			if done := countGroup(w, threads.GroupDone); done != green || len(files) < green {
+				b.Errorf("%d of %d are done, and the base has %d files", done, green, len(files))
+			}
+			most = max(most, len(homeFile(w, "runs")))
+		}
+		return bench.Cell{bench.Count(most), bench.Count(most).Over(bench.Count(branches))}
+	}
+	const floor = "a run for each branch"
+	bench.Report(b, "test runs that land 16 green branches; 160", floor, bench.AtMost.Of(2), testRuns(16, -1), testRuns(160, -1))
+	bench.Report(b, "with a red one first, in the middle or last, at worst; with the 80th of 160 red", floor, bench.AtMost.Of(10), testRuns(16, 0, 7, 15), testRuns(160, 79))
 }

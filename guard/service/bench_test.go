@@ -1,93 +1,99 @@
 package service_test
 
 import (
+	"fmt"
+	"net"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
+
+	bench "agents/internal/benchrig"
+	"agents/internal/testrig"
 )
 
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
-
-// BenchmarkEvaluate has 64 clients take turns between /healthz and verdicts, and reports the median ratio of their rates.
+// BenchmarkEvaluate sends as many calls to each route, so the ratio of rates is that of times turned over.
 func BenchmarkEvaluate(b *testing.B) {
-	w, c := machine(b), newClient(b)
-	base := serve(w).URL
-	join(w, base, true)
 	const clean = "from decimal import Decimal\n\n\ndef total(lines):\n    return sum(Decimal(line.price) for line in lines)\n"
-	var sent, flagged atomic.Int64
-	rate := func(route string, flagEvery int) float64 {
-		bodies := make([]string, 3200)
-		for i := range bodies {
-			if n := int(sent.Add(1)); flagEvery > 0 && i%flagEvery == 0 {
-				bodies[i] = request("shop", n, "import boto3\n"+clean)
-				flagged.Add(1)
-			} else if flagEvery > 0 {
-				bodies[i] = request("shop", n, clean)
+	var some, every, lost []bench.Cell
+	for _, size := range []int{1, 10} {
+		w := machine(b)
+		base := serve(w).URL
+		join(w, base, true)
+		var pools []*client // of 64 connections each
+		for range size {
+			pools = append(pools, newClient(b))
+		}
+		var sent, flagged int
+		burst := func(route string, flagEvery int) bench.Run {
+			return func() time.Duration {
+				bodies := make([]string, 3200)
+				for i := range bodies {
+					if sent++; flagEvery > 0 && i%flagEvery == 0 {
+						bodies[i] = request("shop", sent, "import boto3\n"+clean)
+						flagged++
+					} else if flagEvery > 0 {
+						bodies[i] = request("shop", sent, clean)
+					}
+				}
+				return bench.Time(func() {
+					var clients sync.WaitGroup
+					for i, share := range slices.Collect(slices.Chunk(bodies, len(bodies)/(64*size))) {
+						clients.Go(func() {
+							for _, body := range share {
+								pools[i/64].want(200, base+route, body, asHook)
+							}
+						})
+					}
+					clients.Wait()
+				})
 			}
 		}
-		var clients sync.WaitGroup
-		start := time.Now()
-		for share := range slices.Chunk(bodies, len(bodies)/64) {
-			clients.Go(func() {
-				for _, body := range share {
-					c.want(200, base+route, body, asHook)
-				}
-			})
-		}
-		clients.Wait()
-		return float64(len(bodies)) / time.Since(start).Seconds()
+		took := bench.InTurn(9, burst("/evaluate-tool-call", 10), burst("/healthz", 0), burst("/evaluate-tool-call", 1))
+		some, every = append(some, bench.Cell{took[1].Over(took[0])}), append(every, bench.Cell{took[1].Over(took[2])})
+		lost = append(lost, bench.Cell{bench.Count(flagged - len(flags(w)))})
 	}
-	var some, every, rates []float64
-	for b.Loop() {
-		for range 7 {
-			mixed, health, all := rate("/evaluate-tool-call", 10), rate("/healthz", 0), rate("/evaluate-tool-call", 1)
-			some, every, rates = append(some, mixed/health), append(every, all/health), append(rates, mixed)
-		}
-	}
-	lost := flagged.Load() - int64(len(flags(w)))
-	if lost != 0 {
-		b.Errorf("%d of %d flags were lost", lost, flagged.Load())
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(rates), "verdicts/s")
-	b.ReportMetric(median(some), "tenth-flagged/healthz")
-	b.ReportMetric(median(every), "all-flagged/healthz")
-	b.ReportMetric(float64(lost), "flags-lost")
+	const floor = "the rate of `/healthz`"
+	bench.Report(b, "the rate of `/evaluate-tool-call` with 64 clients, a tenth of the calls flagged; with 640", floor, bench.AtLeast.Of(0.5), some...)
+	bench.Report(b, "the same, every call flagged", floor, bench.AtLeast.Of(0.5), every...)
+	bench.Report(b, "flags that it loses", "", bench.AtMost.Of(0), lost...)
 }
 
-// BenchmarkProjectPage opens the page of a project with 1,000 calls and of one with 100,000, in turn.
+// BenchmarkSilentService gives the hook a service that takes connections and never answers.
+func BenchmarkSilentService(b *testing.B) {
+	w := machine(b)
+	service := serve(w)
+	join(w, service.URL, false)
+	service.end(syscall.SIGTERM)
+	silent, err := net.Listen("tcp", strings.TrimPrefix(service.URL, "http://"))
+	testrig.Must(b, err)
+	defer silent.Close()
+	w = w.With("AGENTS_GUARD_TIMEOUT=")
+	hook := bench.Agents(w, "guard", "hook", "--agent", "claude-code").
+		Reads(encode(fields{"cwd": w.Clone, "tool_name": "Write", "tool_input": fields{"file_path": w.Clone + "/src/domain/a.py", "content": "import decimal\n"}}))
+	first, later := bench.InTurn(1, hook.Run)[0], bench.Ratio(21, hook.Run, bench.Version(w).Run)
+	wantText(b, w.Try("", "guard", "status").Stdout, "did not answer in time")
+	bench.Report(b, "`guard hook` when the team service does not answer", "", bench.Under.Of(1000), bench.Cell{first.Worst()})
+	bench.Report(b, "the calls after that one", "`agents version`", bench.AtMost.Of(1.5), bench.Cell{later})
+}
+
 func BenchmarkProjectPage(b *testing.B) {
-	var clients []*client
-	var bases []string
-	for _, calls := range []int{1000, 100_000} {
+	views := []string{"/", "/?span=month&show=unmarked"}
+	runs := make([][]bench.Run, len(views))
+	for _, calls := range []int{1000, 100_000, 1_000_000} {
 		w, c := machine(b), newClient(b)
 		fill(b, w.Dir, history("shop", calls, 29)...)
 		base := serve(w, "--data", w.Dir).URL
 		join(w, base, true)
-		if page := c.want(200, signInLink(w), ""); !strings.Contains(strings.ReplaceAll(page, ",", ""), ">"+strconv.Itoa(calls/20)+" flags<") {
-			b.Fatalf("the page does not count the flags of %d calls", calls)
-		}
-		clients, bases = append(clients, c), append(bases, base)
-	}
-	times := map[string][]float64{}
-	for b.Loop() {
-		for range 50 {
-			for _, view := range []string{"", "?span=month&show=unmarked"} {
-				for i, c := range clients {
-					start := time.Now()
-					c.want(200, bases[i]+"/"+view, "")
-					key := strconv.Itoa(i) + view
-					times[key] = append(times[key], time.Since(start).Seconds()*1000)
-				}
-			}
+		wantText(b, strings.ReplaceAll(c.want(200, signInLink(w), ""), ",", ""), fmt.Sprintf(">%d flags<", calls/20))
+		for i, view := range views {
+			runs[i] = append(runs[i], func() time.Duration { return bench.Time(func() { c.want(200, base+view, "") }) })
 		}
 	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(times["1"]), "ms/100k")
-	b.ReportMetric(median(times["1"])/median(times["0"]), "100k/1k")
-	b.ReportMetric(median(times["1?span=month&show=unmarked"])/median(times["0?span=month&show=unmarked"]), "month-100k/1k")
+	for i, what := range []string{"the project page with 100,000 recorded calls; 1,000,000", "its view of a month's unmarked flags"} {
+		took := bench.InTurn(51, runs[i]...)
+		bench.Report(b, what, "the same with 1,000", bench.AtMost.Of(2), bench.Cell{took[1].Over(took[0]), took[1].Median()}, bench.Cell{took[2].Over(took[0]), took[2].Median()})
+	}
 }

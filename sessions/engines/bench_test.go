@@ -2,94 +2,97 @@ package engines_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	bench "agents/internal/benchrig"
 	rig "agents/internal/enginerig"
 	"agents/internal/testrig"
 	"agents/threads"
 )
 
-// BenchmarkStateHook runs the hook of a finished tool call, with a launcher listening, and `agents version` by turns.
+// BenchmarkStateHook runs the hook of a finished tool call, with a launcher listening.
 func BenchmarkStateHook(b *testing.B) {
 	s := withScript(b, `echo "$AGENTS_FOLDER" > folder; exec cat`, "kind = 'claude'\n")
 	w := s.open(threads.Spec{ID: "api", Engine: "bot", Brief: "Go."})
 	w.until("its start", func() bool { return w.file("folder") != "" })
-	s.World.Env = append(s.World.Env, "AGENTS_FOLDER="+strings.TrimSpace(w.file("folder")))
-	payload := `{"hook_event_name":"PostToolUse","tool_name":"Bash","tool_input":{"command":"ls"},"tool_response":"` + strings.Repeat("x", 4<<10) + `"}`
-	timed := func(args ...string) time.Duration {
-		began := time.Now()
-		s.Feed(payload, args...)
-		return time.Since(began)
+	hook := bench.Agents(s.With("AGENTS_FOLDER="+strings.TrimSpace(w.file("folder"))), "_hook", "claude")
+	var cells []bench.Cell
+	for _, size := range []int{4 << 10, 40 << 10} {
+		call := `{"hook_event_name":"PostToolUse","tool_name":"Bash","tool_input":{"command":"ls"},"tool_response":"` + strings.Repeat("x", size) + `"}`
+		cells = append(cells, bench.Cell{bench.Ratio(101, hook.Reads(call).Run, bench.Version(s.World).Run)})
 	}
-	var hook, version time.Duration
-	for b.Loop() {
-		for range 200 {
-			hook += timed("_hook", "claude")
-			version += timed("version")
+	hook.Reads(`{"hook_event_name":"Stop"}`).Run()
+	w.reaches(threads.GroupIdle) // so the hooks were heard
+	bench.Report(b, "a state hook, on 4 KiB of a tool's output; 40 KiB", "`agents version`", bench.Under.Of(2), cells...)
+}
+
+// until returns how long it takes, from the start of cause, until done holds.
+func until(b *testing.B, cause func(), done func() bool) time.Duration {
+	began := time.Now()
+	for cause(); !done(); time.Sleep(10 * time.Millisecond) {
+		if time.Since(began) > testrig.Patience {
+			b.Fatal("it never showed")
 		}
 	}
-	b.ReportMetric(float64(hook)/float64(version), "hook/version")
+	return time.Since(began)
 }
 
-// BenchmarkStateDelay reports the seconds from a cause to the overview that shows it, the engine's own share included.
+// BenchmarkStateDelay times from a cause to the overview that shows it, the engine's own share included.
 func BenchmarkStateDelay(b *testing.B) {
+	var prompts, interrupts, limits bench.Series
 	for _, engine := range realEngines {
-		b.Run(engine, func(b *testing.B) {
-			for b.Loop() {
-				w := newShop(b).open(threads.Spec{ID: "api", Engine: engine, Brief: "Listen."})
-				w.reaches(threads.GroupIdle)
-				measure := func(unit string, step rig.Step, cause func(), group threads.Group) {
-					release := make(chan struct{})
-					script := w.Model.On(unit, rig.Shell("git status"), rig.Hold(release), step)
-					w.mustSend(unit, "confirmed")
-					testrig.Eventually(b, "a tool's result", func() bool { return len(script.Results()) > 0 })
-					began := time.Now()
-					if cause != nil {
-						cause()
-					} else {
-						close(release)
-					}
-					for w.view().Group != group && time.Since(began) < testrig.Patience {
-						time.Sleep(20 * time.Millisecond)
-					}
-					b.ReportMetric(time.Since(began).Seconds(), unit)
-				}
-				measure("s/prompt", rig.ShellOutside("touch ../outside"), nil, threads.GroupWaiting)
-				w.mustAnswer(w.view().Prompt.ID, allowed...)
-				w.reaches(threads.GroupIdle)
-				measure("s/interrupt", rig.Say("Late."), func() { w.keys("Escape") }, threads.GroupIdle)
-				measure("s/limit", rig.Fail(429, "Quota exceeded"), nil, threads.GroupWaiting)
+		w := newShop(b).open(threads.Spec{ID: "api", Engine: engine, Brief: "Listen."})
+		w.reaches(threads.GroupIdle)
+		// With no keys to press, the cause is the model's step.
+		measure := func(message string, step rig.Step, group threads.Group, keys ...string) time.Duration {
+			release := make(chan struct{})
+			script := w.Model.On(message, rig.Shell("git status"), rig.Hold(release), step)
+			w.mustSend(message, "confirmed")
+			testrig.Eventually(b, "a tool's result", func() bool { return len(script.Results()) > 0 })
+			cause := func() { close(release) }
+			if len(keys) > 0 {
+				cause = func() { w.keys(keys...) }
 			}
-		})
+			return until(b, cause, func() bool { return w.view().Group == group })
+		}
+		prompts = append(prompts, measure("Ask first.", rig.ShellOutside("touch ../outside"), threads.GroupWaiting))
+		w.mustAnswer(w.view().Prompt.ID, allowed...)
+		w.reaches(threads.GroupIdle)
+		interrupts = append(interrupts, measure("Be cut short.", rig.Say("Late."), threads.GroupIdle, "Escape"))
+		limits = append(limits, measure("Run out.", rig.Fail(429, "Quota exceeded"), threads.GroupWaiting))
+		w.Agents("stop", "shop", "api")
 	}
+	const slowest = ", with the slowest of Claude Code, Codex and Gemini CLI"
+	bench.Report(b, "until `overview` shows a permission request"+slowest, "", bench.Under.Of(1000), bench.Cell{prompts.Worst()})
+	bench.Report(b, "a person's interrupt, which no hook tells", "", bench.Under.Of(15_000), bench.Cell{interrupts.Worst()})
+	bench.Report(b, "a usage limit, which no hook tells", "", bench.Under.Of(15_000), bench.Cell{limits.Worst()})
 }
 
-// BenchmarkReportToModel times from the start of a worker's report until the lead's engine asks its model.
+// BenchmarkReportToModel goes on past the nudge, to the moment when the lead's engine asks its model.
 func BenchmarkReportToModel(b *testing.B) {
-	for name, open := range map[string]func(*shop) sleeper{
-		"claude": ownClaude, "codex": ownCodex,
-		"detached-codex":  func(s *shop) sleeper { return detachedLead(s, "codex") },
-		"detached-gemini": func(s *shop) sleeper { return detachedLead(s, "gemini") },
+	for _, lead := range []struct {
+		name string
+		open func(*shop) sleeper
+	}{
+		{"from a `report` to the lead's request to its model: Claude Code, by the hook", ownClaude},
+		{"Codex, by `codex queue`", ownCodex},
+		{"Codex, detached", func(s *shop) sleeper { return detachedLead(s, "codex") }},
+		{"Gemini CLI, detached", func(s *shop) sleeper { return detachedLead(s, "gemini") }},
 	} {
-		b.Run(name, func(b *testing.B) {
-			l := open(newShop(b))
-			var took []time.Duration
-			for round := range 5 {
+		b.Run("", func(b *testing.B) {
+			l, round := lead.open(newShop(b)), 0
+			took := bench.InTurn(3, func() time.Duration {
 				time.Sleep(2 * time.Second) // so that it is at rest
+				round++
 				seen := fmt.Sprintf("Seen %d.", round)
-				script, start := l.Model.On(oneEvent, rig.Say(seen)), time.Now()
-				for l.report("blocked", seen); !script.Started() && time.Since(start) < testrig.Patience; {
-					time.Sleep(2 * time.Millisecond)
-				}
-				took = append(took, time.Since(start))
+				took := until(b, func() { l.report("blocked", seen) }, l.Model.On(oneEvent, rig.Say(seen)).Started)
 				l.shows(seen)
 				l.Agents("ack", "shop", "api")
-			}
-			slices.Sort(took)
-			b.ReportMetric(float64(took[len(took)/2].Milliseconds()), "median-ms")
+				return took
+			})
+			bench.Report(b, lead.name, "", bench.Goal{}, bench.Cell{took[0].Median()})
 		})
 	}
 }

@@ -2,80 +2,92 @@ package remote_test
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 	"time"
 
+	bench "agents/internal/benchrig"
 	"agents/internal/sshrig"
 	"agents/internal/testrig"
 	"agents/threads"
 )
 
-const latency = 100 * time.Millisecond
+// fleet is a shop whose machines are 100 ms away.
+type fleet struct {
+	shop
+	far     []*sshrig.Machine
+	threads int
+}
 
-// fleet opens that many idle threads on each of that many machines, and then puts them 100 ms away.
-func fleet(b *testing.B, machines, each int) (s shop, far []*sshrig.Machine) {
-	s = newShop(b)
+// newFleet opens that many idle threads on each of that many machines.
+func newFleet(b *testing.B, machines, each int) fleet {
+	f := fleet{shop: newShop(b), threads: machines * each}
 	var specs []threads.Spec
 	for m := range machines {
-		far = append(far, s.machine(fmt.Sprint("m", m)))
+		f.far = append(f.far, f.machine(fmt.Sprint("m", m)))
 		for i := range each {
 			specs = append(specs, on(fmt.Sprint("m", m), fmt.Sprintf("m%d-t%d", m, i), idle))
 		}
 	}
-	s.open(specs...)
-	s.Agents("overview", "shop")
-	for _, m := range far {
-		m.Delay(latency)
+	f.open(specs...)
+	f.Agents("overview", "shop")
+	for _, m := range f.far {
+		m.Delay(100 * time.Millisecond)
 	}
-	return s, far
+	return f
 }
 
-// medians times a verb in each shop by turns, so that noise falls on all alike. They are in milliseconds.
-func medians(verb string, shops ...shop) []float64 {
-	const rounds = 11
-	times := make([][]time.Duration, len(shops))
-	for range rounds {
-		for i, s := range shops {
-			began := time.Now()
-			s.Agents(verb, "shop")
-			times[i] = append(times[i], time.Since(began))
+// look is `overview` or `tick`, which must reach every machine.
+func (f fleet) look(verb string) bench.Call {
+	if verb == "overview" {
+		return bench.Agents(f.World, verb, "shop").Prints(f.threads, `"group":"working"`)
+	}
+	return bench.Agents(f.World, verb, "shop").Prints(1, `"outcome":"ok"`)
+}
+
+// calls returns how many a look makes to the machine that gets most.
+func (f fleet) calls(verb string) (most int) {
+	var before []int
+	for _, m := range f.far {
+		before = append(before, m.Calls())
+	}
+	f.look(verb).Run()
+	for i, m := range f.far {
+		if m.Calls() == before[i] {
+			f.T.Errorf("%s did not ask machine %d", verb, i)
 		}
+		most = max(most, m.Calls()-before[i])
 	}
-	var all []float64
-	for _, taken := range times {
-		slices.Sort(taken)
-		all = append(all, taken[rounds/2].Seconds()*1000)
-	}
-	return all
+	return most
 }
 
-// BenchmarkMachinesSideBySide should show a ratio of at most 1.3, and one call to each machine.
-func BenchmarkMachinesSideBySide(b *testing.B) {
-	one, _ := fleet(b, 1, 5)
-	four, far := fleet(b, 4, 5)
-	for _, verb := range []string{"overview", "tick"} {
-		ms := medians(verb, one, four)
-		b.ReportMetric(ms[0], verb+"-1-ms")
-		b.ReportMetric(ms[1]/ms[0], verb+"-4/1")
-		before := far[0].Calls()
-		four.Agents(verb, "shop")
-		b.ReportMetric(float64(far[0].Calls()-before), verb+"-calls/machine")
+// moved times the overview after a commit on every branch.
+func (f fleet) moved() bench.Run {
+	views, commits := f.do("overview", "shop").Threads, 0
+	return func() time.Duration {
+		for _, v := range views {
+			testrig.Git(f.T, v.Worktree, "commit", "--allow-empty", "-m", string(v.ID))
+		}
+		commits++
+		return f.look("overview").Prints(f.threads, fmt.Sprintf(`"ahead":%d`, commits)).Run()
 	}
 }
 
-// BenchmarkReach shows how a look grows with threads and with machines, and what it costs when every branch has moved.
-func BenchmarkReach(b *testing.B) {
-	for _, size := range [][2]int{{1, 1}, {1, 25}, {1, 100}, {16, 2}} {
-		b.Run(fmt.Sprintf("%dx%d", size[0], size[1]), func(b *testing.B) {
-			s, _ := fleet(b, size[0], size[1])
-			b.ReportMetric(medians("overview", s)[0], "overview-ms")
-			for _, v := range s.do("overview", "shop").Threads {
-				testrig.Git(b, v.Worktree, "commit", "--allow-empty", "-m", string(v.ID))
-			}
-			began := time.Now()
-			s.Agents("overview", "shop")
-			b.ReportMetric(time.Since(began).Seconds()*1000, "all-moved-ms")
-		})
+func BenchmarkMachines(b *testing.B) {
+	took, calls := map[string][]bench.Cell{}, map[string][]bench.Cell{}
+	var moved []bench.Cell
+	verbs := []string{"overview", "tick"}
+	for _, each := range []int{5, 50} {
+		one, four := newFleet(b, 1, each), newFleet(b, 4, each)
+		for _, verb := range verbs {
+			times := bench.InTurn(9, four.look(verb).Run, one.look(verb).Run)
+			took[verb] = append(took[verb], bench.Cell{times[0].Over(times[1]), times[0].Median()})
+			calls[verb] = append(calls[verb], bench.Cell{bench.Count(four.calls(verb))})
+		}
+		moved = append(moved, bench.Cell{bench.Ratio(3, one.moved(), one.look("overview").Run)})
 	}
+	for _, verb := range verbs {
+		bench.Report(b, "`"+verb+"` of 4 machines 100 ms away, with 5 threads each; 50", "the same of one machine", bench.AtMost.Of(1.3), took[verb]...)
+		bench.Report(b, "its calls to each machine", "", bench.AtMost.Of(1), calls[verb]...)
+	}
+	bench.Report(b, "`overview` of one machine where every branch has moved", "the same where none has", bench.Linear.Of(0), moved...)
 }

@@ -1,0 +1,66 @@
+package benchrig
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"agents/internal/proc"
+	"agents/internal/testrig"
+)
+
+// Memory makes the call once, and returns its peak resident memory.
+func (c Call) Memory() Figure {
+	t := c.World.T
+	peak, answer := filepath.Join(c.World.Dir, "peak"), filepath.Join(c.World.Dir, "peak.txt")
+	if _, err := os.Stat(peak); err != nil {
+		if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", peak, "agents/internal/benchrig/peak").CombinedOutput(); err != nil {
+			t.Fatalf("build peak: %v\n%s", err, out)
+		}
+	}
+	c.Argv = append([]string{peak, answer}, c.Argv...)
+	c.Run()
+	raw, _ := os.ReadFile(answer)
+	bytes, err := strconv.ParseInt(string(raw), 10, 64)
+	testrig.Must(t, err)
+	return megabytes(bytes)
+}
+
+func megabytes(bytes int64) Figure { return Figure{float64(bytes) / (1 << 20), Megabytes} }
+
+// Use is what a process that lives on used while it was watched.
+type Use struct {
+	// CPU includes its children's.
+	CPU, Span time.Duration
+	// Memory is the most that was resident at a moment when it had no child.
+	Memory Figure
+}
+
+// Core is the share of one core.
+func (u Use) Core() Figure { return Figure{100 * float64(u.CPU) / float64(u.Span), Percent} }
+
+// Watch looks at processes side by side, once a second. Each must live to the end.
+func Watch(t testing.TB, span time.Duration, pids ...int) []Use {
+	t.Helper()
+	roots, uses := make([]proc.ID, len(pids)), make([]Use, len(pids))
+	for i, pid := range pids {
+		p, _ := proc.Find(pid)
+		roots[i] = p.ID
+	}
+	for start, before := time.Now(), proc.Measure(roots); time.Since(start) < span; {
+		time.Sleep(time.Second)
+		for i, now := range proc.Measure(roots) {
+			if now.Processes == 0 {
+				t.Fatalf("process %d ended while it was watched", pids[i])
+			}
+			uses[i].CPU, uses[i].Span = now.CPU-before[i].CPU, time.Since(start)
+			if memory := megabytes(now.Memory); now.Processes == 1 && memory.Value > uses[i].Memory.Value {
+				uses[i].Memory = memory
+			}
+		}
+	}
+	return uses
+}
