@@ -10,6 +10,9 @@ linters:
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - path: guard/service/internal/view/ # elements read as markup only without a prefix
+        text: dot.imports
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

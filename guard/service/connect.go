@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"crypto/sha256"
+	_ "embed"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -12,53 +13,28 @@ import (
 	"strings"
 	"time"
 
-	"agents/guard/internal/connect"
-	"agents/guard/internal/formats"
 	"agents/guard/internal/review"
 	"agents/guard/internal/wire"
+	"agents/guard/service/internal/view"
 	"agents/internal/fault"
 	"agents/internal/shellwords"
 )
 
 const platform = runtime.GOOS + "/" + runtime.GOARCH
 
-// agentView is one agent on the Connect and Try it pages.
-type agentView struct {
-	formats.Agent
-	Block string // what registers the hook by hand
-	// Refusal is its standard output, with REASON for the reason.
-	Refusal string
-}
+//go:embed install.sh
+var installScript string
 
-func agentViews() (views []agentView) {
-	for _, a := range formats.Agents() {
-		views = append(views, agentView{a, connect.ByHand(a), strings.TrimSpace(a.Refusal("REASON"))})
+func (s *Server) connectPage(r *http.Request, f view.Frame) (page, error) {
+	if s.team == nil {
+		return view.Connect{Frame: f, Keyed: true}.Page(), nil
 	}
-	return views
-}
-
-func (s *Server) connectPage(w http.ResponseWriter, r *http.Request, f *frame) error {
-	f.Title, f.Tab = "Connect", "connect"
-	v := struct {
-		Endpoint, Checksum, Platform string
-		Keyed                        bool
-		Agents                       []agentView
-		AgentFolders, Extensions     []string
-		DataFolders                  []string
-	}{Platform: platform, Keyed: s.team == nil || s.gate.apiKey != nil, Agents: agentViews(),
-		AgentFolders: strings.Fields(wire.AgentFolders), Extensions: strings.Fields(wire.DataExtensions), DataFolders: strings.Fields(wire.DataFolders)}
-	if s.team != nil {
-		program, err := s.team.binary()
-		if err != nil {
-			return err
-		}
-		v.Endpoint, v.Checksum = s.origin(r), program.sum
-	}
-	return s.render(w, http.StatusOK, "connect", f, v)
+	program, err := s.team.binary()
+	return view.Connect{Frame: f, Keyed: s.gate.apiKey != nil, Endpoint: s.origin(r), Checksum: program.sum, Platform: platform}.Page(), err
 }
 
 // reach says whether a service answers at an endpoint. The server asks, so that the pages may talk to no one but it.
-func (s *Server) reach(w http.ResponseWriter, r *http.Request, _ *frame) error {
+func (s *Server) reach(w http.ResponseWriter, r *http.Request, _ view.Frame) error {
 	var said struct {
 		Reached bool   `json:"reached"`
 		Detail  string `json:"detail"`
@@ -79,16 +55,9 @@ func (s *Server) reach(w http.ResponseWriter, r *http.Request, _ *frame) error {
 	return nil
 }
 
-func (s *Server) tryPage(w http.ResponseWriter, r *http.Request, f *frame) error {
-	f.Title, f.Tab = "Try it", "try"
+func (s *Server) tryPage(r *http.Request, f view.Frame) (page, error) {
 	projects, err := s.shelf.Projects(r.Context())
-	if err != nil {
-		return err
-	}
-	return s.render(w, http.StatusOK, "try", f, struct {
-		Projects []review.Project
-		Agents   []agentView
-	}{append([]review.Project{{Key: sampleProject, Name: "A sample project, in Enforce"}}, projects...), agentViews()})
+	return view.Try(f, append([]review.Project{{Key: sampleProject, Name: "A sample project, in Enforce"}}, projects...)), err
 }
 
 // binary is this program's own file, held open so that an upgrade cannot part it from its checksum.
@@ -131,16 +100,12 @@ func (s *Server) download(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (s *Server) installScript(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) install(w http.ResponseWriter, r *http.Request) error {
 	program, err := s.team.binary()
 	if err != nil {
 		return err
 	}
-	script, err := sources.ReadFile("pages/install.sh")
-	if err != nil {
-		return err
-	}
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = strings.NewReplacer("@ENDPOINT@", shellwords.Join(s.origin(r)), "@CHECKSUM@", program.sum, "@PLATFORM@", platform).WriteString(w, string(script))
+	_, _ = strings.NewReplacer("@ENDPOINT@", shellwords.Join(s.origin(r)), "@CHECKSUM@", program.sum, "@PLATFORM@", platform).WriteString(w, installScript)
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"agents/guard/internal/wire"
+	"agents/guard/service/internal/view"
 	"agents/internal/fault"
 )
 
@@ -215,7 +216,7 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) error {
 	} else if !g.apiGuesses.take(r) {
 		return tooMany()
 	} else {
-		s.problem(w, &frame{}, refuse(http.StatusUnauthorized, fault.TokenMissing, "this link has been used, or is more than ten minutes old",
+		showProblem(w, view.Frame{Team: s.team != nil}, refuse(http.StatusUnauthorized, fault.TokenMissing, "this link has been used, or is more than ten minutes old",
 			"run agents guard open in the project for a new one"))
 		return nil
 	}
@@ -223,7 +224,7 @@ func (s *Server) signIn(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (s *Server) signOut(w http.ResponseWriter, r *http.Request, _ *frame) error {
+func (s *Server) signOut(w http.ResponseWriter, r *http.Request, _ view.Frame) error {
 	s.gate.use(s.gate.sessions, s.gate.cookie(r), 0)
 	s.gate.setCookie(w, r, "", -1)
 	http.Redirect(w, r, "/", http.StatusSeeOther)

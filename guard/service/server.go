@@ -122,20 +122,19 @@ func (s *Server) routes() http.Handler {
 	handle("GET /sign-in", s.signIn)
 	handle("GET /assets/{name}", asset)
 
-	signedIn := func(pattern string, h pageHandler) { mux.Handle(pattern, s.signedIn(h)) }
-	signedIn("GET /{$}", s.projectPage)
-	signedIn("POST /do/{verb}", s.act)
-	signedIn("GET /connect", s.connectPage)
-	signedIn("POST /reach", s.reach)
-	signedIn("GET /try", s.tryPage)
-	signedIn("POST /sign-out", s.signOut)
+	mux.Handle("GET /{$}", s.showing(s.projectPage))
+	mux.Handle("GET /connect", s.showing(s.connectPage))
+	mux.Handle("GET /try", s.showing(s.tryPage))
+	mux.Handle("POST /do/{verb}", s.signedIn(s.act))
+	mux.Handle("POST /reach", s.signedIn(s.reach))
+	mux.Handle("POST /sign-out", s.signedIn(s.signOut))
 	if s.team != nil {
 		handle("POST /api/{verb}", s.order)
-		handle("GET /install.sh", s.installScript)
+		handle("GET /install.sh", s.install)
 		handle("GET /download/{name}", s.download)
 	} else {
-		signedIn("GET /threads", s.boardPage)
-		signedIn("GET /threads/{project}/{id}", s.threadPage)
+		mux.Handle("GET /threads", s.showing(s.boardPage))
+		mux.Handle("GET /threads/{project}/{id}", s.showing(s.threadPage))
 	}
 	return s.gate.guard(mux)
 }

@@ -50,14 +50,14 @@ func (t Threads) Board(ctx context.Context, slug threads.Slug) (board service.Bo
 	if err != nil {
 		return board, err
 	}
-	board.Receipts = receipts
+	board.Project, board.Receipts = slug, receipts
 	if board.Goal, err = p.Goal(); err != nil {
 		board.Goal = err.Error()
 	}
 	for _, v := range views {
 		c := card(v)
 		if board.Cards = append(board.Cards, c); c.Landing != nil {
-			board.Queue = append(board.Queue, *c.Landing)
+			board.Queue = append(board.Queue, c)
 		}
 	}
 	recorded, err := p.Recorded(ctx)
@@ -67,7 +67,7 @@ func (t Threads) Board(ctx context.Context, slug threads.Slug) (board service.Bo
 			followed[thread.ID] = thread.Landing.Followed
 		}
 	}
-	slices.SortStableFunc(board.Queue, func(a, b service.Landing) int { return followed[a.ID].Compare(followed[b.ID]) })
+	slices.SortStableFunc(board.Queue, func(a, b service.Card) int { return followed[a.ID].Compare(followed[b.ID]) })
 	return board, t.Of.Explain(err)
 }
 
@@ -96,13 +96,13 @@ func (t Threads) Thread(ctx context.Context, slug threads.Slug, id threads.ID) (
 }
 
 func card(v *coordinator.View) service.Card {
-	c := service.Card{ID: v.ID, Name: v.Name, Engine: v.Engine, Branch: v.Branch, Group: v.Group, Since: v.Since, Ahead: v.Ahead,
-		Cause: v.Cause, Prompt: v.Prompt, Actions: actions(v)}
+	c := service.Card{Project: v.Project, ID: v.ID, Name: v.Name, Engine: v.Engine, Branch: v.Branch, Group: v.Group, Since: v.Since, Ahead: v.Ahead,
+		Cause: v.Cause, Prompt: v.Prompt, Offers: offers(v)}
 	if r := v.Report; r != nil {
 		c.Report = &threads.Report{Status: r.Status, Text: r.Text, Progress: r.Progress, When: r.When}
 	}
 	if l := v.Landing; l != nil {
-		c.Landing = &service.Landing{ID: v.ID, Way: l.Way, Stage: string(l.Stage), Why: l.Why, Rounds: l.Rounds}
+		c.Landing = &service.Landing{Way: l.Way, Stage: string(l.Stage), Why: l.Why, Rounds: l.Rounds}
 	}
 	switch {
 	case c.Cause != "":
@@ -114,11 +114,11 @@ func card(v *coordinator.View) service.Card {
 	return c
 }
 
-// actions returns what can be done with a thread, the likeliest first. No word of the worker's goes into a command.
-func actions(v *coordinator.View) (all []service.Action) {
+// offers returns what can be done with a thread, the likeliest first. No word of the worker's goes into a command.
+func offers(v *coordinator.View) (all []service.Offer) {
 	offer := func(fits bool, what, verb string, args ...string) {
 		if fits && (!v.Archived || verb == "diff") {
-			all = append(all, service.Action{What: what, Command: shellwords.Join(append([]string{"agents", verb, string(v.Project), string(v.ID)}, args...)...)})
+			all = append(all, service.Offer{What: what, Command: shellwords.Join(append([]string{"agents", verb, string(v.Project), string(v.ID)}, args...)...)})
 		}
 	}
 	running, opened := v.Status == threads.Running, v.Status != threads.Proposed && v.Status != threads.Queued

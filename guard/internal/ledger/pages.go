@@ -57,16 +57,23 @@ func (l *Ledger) Projects(ctx context.Context) ([]string, error) {
 	return keys, l.Explain(err)
 }
 
-// Over counts the hook's calls in n spans of a whole number of hours, the first of which starts at from.
-func (l *Ledger) Over(ctx context.Context, project string, from time.Time, span time.Duration, n int) ([]Count, error) {
-	counts := make([]Count, n)
-	_, err := store.All(ctx, l, func(rows *sql.Rows) (i int, err error) {
-		var c Count
-		if err = rows.Scan(&i, &c.Calls, &c.Flagged, &c.Refused); i < n {
-			counts[i] = c
+// Between counts the hook's calls between each edge and the next. An hour's calls count as at its end.
+func (l *Ledger) Between(ctx context.Context, project string, edges []time.Time) ([]Count, error) {
+	type hour struct {
+		last int64 // second
+		Count
+	}
+	hours, err := store.All(ctx, l, func(rows *sql.Rows) (h hour, err error) {
+		err = rows.Scan(&h.last, &h.Calls, &h.Flagged, &h.Refused)
+		return h, err
+	}, `SELECT hour + 3599, calls, flagged, refused FROM hours WHERE project = ? AND hour >= ? - 3599 ORDER BY hour`, project, edges[0].Unix())
+	counts, i := make([]Count, len(edges)-1), 0
+	for _, h := range hours {
+		for i < len(counts)-1 && h.last >= edges[i+1].Unix() {
+			i++
 		}
-		return i, err
-	}, `SELECT (hour - ?2) / ?3, `+sums+` FROM hours WHERE project = ?1 AND hour >= ?2 GROUP BY 1`, project, from.Unix(), int64(span.Seconds()))
+		counts[i] = counts[i].Plus(h.Count)
+	}
 	return counts, l.Explain(err)
 }
 
