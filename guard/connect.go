@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"agents/guard/internal/connect"
@@ -157,16 +158,20 @@ func (s *Site) Disconnect(ctx context.Context, who string) (Connected, error) {
 	if err != nil {
 		return done, err
 	}
-	if !was {
-		done.Notes = append(done.Notes, top+" was not connected")
-		return done, nil
-	}
 	if err := s.files.Agree(s.scene.Disk.Resolve(top), ledger.Agreed{}); err != nil {
 		done.Notes = append(done.Notes, "its endpoint is still on record: "+err.Error())
 	}
 	r, err := s.Review(ctx, who)
 	if err == nil {
 		defer r.Close()
+		folders, _ := r.book.Ledger.Folders(ctx)
+		was = was || slices.Contains(folders, top) // a killed call got no further than the files
+	}
+	if !was {
+		done.Notes = append(done.Notes, top+" was not connected")
+		return done, nil
+	}
+	if err == nil {
 		done.Receipt, err = r.book.Write(ctx, "disconnect", top, func(tx store.Querier, _ *store.Receipt) error { return ledger.SetFolder(ctx, tx, top, false) })
 	}
 	if err != nil {

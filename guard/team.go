@@ -17,6 +17,7 @@ import (
 	"agents/guard/internal/review"
 	"agents/guard/internal/rules"
 	"agents/guard/internal/wire"
+	"agents/internal/clock"
 	"agents/internal/config"
 	"agents/internal/fault"
 )
@@ -83,7 +84,7 @@ func (r *Review) order(ctx context.Context, o review.Order) (review.Reply, error
 // ask sends the service a call that may leave this machine, and notes what came of it.
 func (s *Site) ask(ctx context.Context, req wire.Request, wait time.Duration) (answer wire.Answer, err error) {
 	heard := s.files.Heard(s.teamKey())
-	if since := time.Since(heard.Slow); since >= 0 && since < rest {
+	if clock.Age(heard.Slow) < rest {
 		return answer, fault.New(fault.HostUnreachable, "%s", heard.Failure)
 	}
 	req.Project, req.Developer, req.DryRun = s.alias(), wire.Anonymous, s.settings.Mode == modeObserve
@@ -109,7 +110,7 @@ func (s *Site) ask(ctx context.Context, req wire.Request, wait time.Duration) (a
 	if err != nil {
 		// A failure that comes at once costs nothing to meet again, and so the first call after it is over is judged.
 		if now.Failure = rules.Safe(err.Error()); time.Since(start) > wait/3 {
-			now.Slow = time.Now()
+			now.Slow = clock.Now()
 		}
 	} else if stage != nil {
 		now.Stage, s.stage = stage, stage

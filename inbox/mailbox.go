@@ -9,17 +9,17 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"time"
 
 	"agents/internal/atomicfile"
 	"agents/internal/store"
 )
 
 const (
-	letterSuffix = ".json"
-	maxLetter    = 16 << 20 // room for the longest report with every byte escaped
+	letterSuffix       = ".json"
+	garbledSuffix      = ".bad"
+	kindGarbled   Kind = "garbled"
+	maxLetter          = 16 << 20 // room for the longest report with every byte escaped
 )
 
 // Letter is one file in a thread's mailbox. Its writer needs no lock and no store: only that folder.
@@ -39,14 +39,7 @@ func Post[News any](mailbox string, letter Letter[News]) error {
 	if err != nil {
 		return err
 	}
-	order := time.Now().UnixNano()
-	if waiting, _ := letterNames(mailbox); len(waiting) > 0 { // the clock may have been set back
-		stamp, _, _ := strings.Cut(waiting[len(waiting)-1], "-")
-		last, _ := strconv.ParseInt(stamp, 10, 64)
-		order = max(order, last+1)
-	}
-	name := fmt.Sprintf("%020d-%s%s", order, rand.Text()[:10], letterSuffix)
-	return atomicfile.Write(filepath.Join(mailbox, name), raw, 0o600)
+	return atomicfile.Write(atomicfile.Last(mailbox, rand.Text()[:10]+letterSuffix), raw, 0o600)
 }
 
 // PostEvent posts a letter that holds only an event.
@@ -57,8 +50,8 @@ func PostEvent(mailbox string, e Event) error {
 	return Post(mailbox, Letter[struct{}]{Event: &e})
 }
 
-// Collect reads the mailbox, oldest first, and leaves the letters there. A file that cannot be read as a letter is
-// renamed to end in ".bad", so that it holds up nothing and is not lost.
+// Collect reads the mailbox, oldest first, and leaves the letters there. A file that cannot be read as a letter comes
+// as an event that says so, and Discard sets it aside: it holds up nothing, and is not lost.
 func Collect[News any](mailbox string) ([]Letter[News], error) {
 	names, err := letterNames(mailbox)
 	if err != nil {
@@ -79,8 +72,9 @@ func Collect[News any](mailbox string) ([]Letter[News], error) {
 		}
 		var letter Letter[News]
 		if json.Unmarshal(raw, &letter) != nil {
-			_ = os.Rename(path, path+".bad")
-			continue
+			name += garbledSuffix
+			letter = Letter[News]{Event: &Event{Kind: kindGarbled, Text: fmt.Sprintf(
+				"a letter could not be read, and may have been a report; ask the worker to report again. It is kept as %s", aside(mailbox, name))}}
 		}
 		letter.Name = name
 		letters = append(letters, letter)
@@ -115,6 +109,12 @@ func Take(ctx context.Context, tx store.Querier, name string) (bool, error) {
 // Discard removes letters that were taken. One that stays behind does no harm: it is not new next time.
 func Discard(mailbox string, names ...string) {
 	for _, name := range names {
-		_ = os.Remove(filepath.Join(mailbox, filepath.Base(name)))
+		if path, garbled := strings.CutSuffix(filepath.Join(mailbox, filepath.Base(name)), garbledSuffix); garbled {
+			_ = atomicfile.Rename(path, aside(mailbox, name))
+		} else {
+			_ = atomicfile.Remove(path)
+		}
 	}
 }
+
+func aside(mailbox, name string) string { return filepath.Join(mailbox, "..", filepath.Base(name)) }

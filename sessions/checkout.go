@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"agents/internal/atomicfile"
 	"agents/internal/fault"
 	"agents/internal/git"
 	"agents/internal/ptyrun"
@@ -55,7 +56,7 @@ func (h Host) Verify(ctx context.Context, t *threads.Thread, limit time.Duration
 		return "", fault.New(fault.WrongState, "%s has no worktree to test in", t.ID).WithFix("accept it without --verify")
 	}
 	test := h.command(t, t.Plan.TestCommand, "verify.log", limit)
-	_ = os.Remove(test.Log)
+	_ = atomicfile.Remove(test.Log)
 	return test.Log, test.Run(ctx)
 }
 

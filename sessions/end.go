@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"agents/internal/atomicfile"
+	"agents/internal/handoff"
 	"agents/internal/text"
 	"agents/sessions/internal/tmux"
 	"agents/threads"
@@ -35,7 +36,8 @@ func (h Host) End(ctx context.Context, t *threads.Thread) (notes []string, err e
 		}
 	})
 	if err == nil {
-		_ = os.Remove(pipe(folder, *t.Run))
+		handoff.Withdraw(pipe(folder, *t.Run))
+		threads.Worker{Project: t.Project, Thread: t.ID}.Unenrol(h.Home, t.Run.Launcher.PID)
 	}
 	return notes, err
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"agents/internal/atomicfile"
 	"agents/internal/build"
 	"agents/internal/config"
 	"agents/internal/git"
@@ -80,7 +81,7 @@ func putOnPath(self, dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	_ = os.Remove(link)
+	_ = atomicfile.Remove(link)
 	if err := os.Symlink(self, link); err != nil {
 		return err
 	}

@@ -63,7 +63,7 @@ func (h Host) startLauncher(ctx context.Context, o Opening, allowList string) (r
 	if err := atomicfile.WriteUnsynced(folder.Brief(), []byte(o.Brief), 0o600); err != nil {
 		return run, err
 	}
-	_ = os.Remove(folder.Screen())
+	_ = atomicfile.Remove(folder.Screen())
 	orders := launch{Home: h.Home, Thread: *t, AllowList: allowList, Env: o.Env}
 	if orders.Self, err = build.Self(); err != nil {
 		return run, err
@@ -118,7 +118,7 @@ func writeAllowList(ctx context.Context, t *threads.Thread, folder threads.Folde
 		path, err := list.WriteClaude(t.Checkout.AllowList)
 		if err == nil {
 			if err = worktree.Of(t).Hide(ctx, path); err != nil {
-				_ = os.Remove(path)
+				_ = atomicfile.Remove(path)
 				return "", err
 			}
 		}

@@ -37,7 +37,24 @@ func (w Worker) Enrol(home config.Home) (leave func(), err error) {
 		return nil, err
 	}
 	path := enrolmentFile(home, os.Getpid())
-	return func() { _ = os.Remove(path) }, atomicfile.WriteUnsynced(path, raw, 0o600)
+	return func() { _ = atomicfile.Remove(path) }, atomicfile.WriteUnsynced(path, raw, 0o600)
+}
+
+// Unenrol clears the enrolment of a launcher that was killed. pid is 0 where that was never seen alive.
+func (w Worker) Unenrol(home config.Home, pid int) {
+	paths := []string{enrolmentFile(home, pid)}
+	if dir := filepath.Dir(paths[0]); pid == 0 {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	for _, path := range paths {
+		var e enrolment
+		if raw, _ := os.ReadFile(path); json.Unmarshal(raw, &e) == nil && e.Worker == w {
+			_ = atomicfile.Remove(path)
+		}
+	}
 }
 
 // CurrentWorker reports whether this process descends from a thread's pane or has AGENTS_THREAD set.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"agents/guard/internal/ledger"
+	"agents/internal/clock"
 	"agents/internal/store"
 )
 
@@ -33,11 +34,14 @@ type batch struct {
 // startRecorder also forgets what is older than retention, now and every hour.
 func startRecorder(ctx context.Context, l *ledger.Ledger, retention time.Duration, log func(error)) (*recorder, error) {
 	ctx = context.WithoutCancel(ctx) // the last batch is written after the signal
+	began, steady := clock.Now(), time.Now()
 	prune := func() error {
 		if retention == 0 {
 			return nil
 		}
-		return l.Prune(ctx, time.Now().Add(-retention))
+		// A clock that jumps ahead must not make everything old at once.
+		passed := min(time.Since(steady), clock.Now().Sub(began))
+		return l.Prune(ctx, began.Add(passed-retention))
 	}
 	if err := prune(); err != nil {
 		return nil, err

@@ -11,10 +11,14 @@ import (
 	"syscall"
 	"time"
 
-	"agents/internal/crash"
+	"agents/internal/atomicfile"
 )
 
-const patience = time.Minute
+const (
+	patience = time.Minute
+	// unready ends the name of a pipe that has no writer yet.
+	unready = ".new"
+)
 
 // Send offers value at path, calls summon to bring the receiver, and returns once that has taken it.
 func Send(ctx context.Context, path string, value any, summon func() error) error {
@@ -29,7 +33,7 @@ func Send(ctx context.Context, path string, value any, summon func() error) erro
 	defer pipe.Close()
 	go func() { _, _ = pipe.Write(raw) }() // it may be more than a pipe holds
 	if err := summon(); err != nil {
-		_ = os.Remove(path)
+		_ = atomicfile.Remove(path)
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
@@ -49,16 +53,16 @@ func open(path string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	unready := path + ".new"
-	_ = os.Remove(unready)
-	if err := syscall.Mkfifo(unready, 0o600); err != nil {
+	early := path + unready
+	_ = atomicfile.Remove(early)
+	if err := syscall.Mkfifo(early, 0o600); err != nil {
 		return nil, err
 	}
-	pipe, err := os.OpenFile(unready, os.O_RDWR, 0)
+	pipe, err := os.OpenFile(early, os.O_RDWR, 0)
 	if err != nil {
 		return nil, err
 	}
-	if err := os.Rename(unready, path); err != nil {
+	if err := atomicfile.Rename(early, path); err != nil {
 		_ = pipe.Close()
 		return nil, err
 	}
@@ -88,6 +92,8 @@ func Receive[T any](path string, accept func(T) error) error {
 	if err := accept(value); err != nil {
 		return err
 	}
-	defer crash.Point()
-	return os.Remove(path)
+	return atomicfile.Remove(path)
 }
+
+// Withdraw clears what a killed sender left at path.
+func Withdraw(path string) { _, _ = atomicfile.Remove(path+unready), atomicfile.Remove(path) }

@@ -14,7 +14,13 @@ import (
 func (db *DB) Explain(err error) error {
 	var cause sqlite3.Error
 	var explained *fault.Error
-	if errors.As(err, &explained) || !errors.As(err, &cause) {
+	var row *BadRow
+	switch {
+	case errors.As(err, &explained):
+		return err
+	case errors.As(err, &row):
+		return db.badRow(row)
+	case !errors.As(err, &cause):
 		return err
 	}
 	switch cause.Code {

@@ -2,9 +2,16 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
 	"database/sql"
+	"errors"
+	"fmt"
 	"strconv"
+	"strings"
 	"time"
+
+	"agents/internal/clock"
+	"agents/internal/fault"
 )
 
 // ReceiptSchema belongs in the first migration of a database that keeps receipts.
@@ -36,22 +43,26 @@ type Receipt struct {
 }
 
 // Now is the time as records keep it: UTC, in whole seconds.
-func Now() time.Time { return time.Now().UTC().Truncate(time.Second) }
+func Now() time.Time { return clock.Now().UTC().Truncate(time.Second) }
 
 // AddReceipt stores r and returns it with its id and time. Call it in the transaction of the write itself.
 func AddReceipt(ctx context.Context, tx Querier, r Receipt) (*Receipt, error) {
-	if r.When.IsZero() {
-		r.When = Now()
-	}
-	var seq int64
-	err := tx.QueryRowContext(ctx,
-		`INSERT INTO receipts (id, what, project, thread, who, at, confirm, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING seq`,
-		r.ID, r.What, r.Project, r.Thread, r.Who, r.When.Unix(), r.Confirm, r.Detail).Scan(&seq)
+	seq, err := insert(ctx, tx, &r)
 	if err != nil {
 		return nil, err
 	}
 	r.number(seq)
 	return &r, nil
+}
+
+func insert(ctx context.Context, tx Querier, r *Receipt) (seq int64, err error) {
+	if r.When.IsZero() {
+		r.When = Now()
+	}
+	err = tx.QueryRowContext(ctx,
+		`INSERT INTO receipts (id, what, project, thread, who, at, confirm, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING seq`,
+		r.ID, r.What, r.Project, r.Thread, r.Who, r.When.Unix(), r.Confirm, r.Detail).Scan(&seq)
+	return seq, err
 }
 
 func (r *Receipt) number(seq int64) {
@@ -70,4 +81,46 @@ func Receipts(ctx context.Context, q Querier, project string) ([]Receipt, error)
 		r.number(seq)
 		return r, err
 	}, `SELECT seq, id, what, thread, who, at, confirm, detail FROM receipts WHERE project = ? ORDER BY seq`, project)
+}
+
+// Deed leaves a receipt for a write that no transaction can hold, such as a message. The receipt is stored before
+// do runs, marked as unfinished, and completed after. A refusal takes it back.
+// key tells the write from others. If the last one on its thread was the same and is unfinished, do gets that
+// receipt, whose Detail can keep it from doing the write twice.
+func (db *DB) Deed(ctx context.Context, r Receipt, key string, do func(*Receipt) error) (*Receipt, error) {
+	unfinished := fmt.Sprintf(" (unfinished %.4x)", sha256.Sum256([]byte(r.What+" "+key)))
+	var seq int64
+	var again bool
+	if err := db.Write(ctx, func(tx Querier) (err error) {
+		var detail string
+		const last = `SELECT seq, detail FROM receipts WHERE project = ? AND thread = ? ORDER BY seq DESC LIMIT 1`
+		if err := tx.QueryRowContext(ctx, last, r.Project, r.Thread).Scan(&seq, &detail); err != nil && !errors.Is(err, sql.ErrNoRows) {
+			return err
+		}
+		if detail, again = strings.CutSuffix(detail, unfinished); again {
+			r.Detail = detail
+			return nil
+		}
+		begun := r
+		begun.Detail += unfinished
+		seq, err = insert(ctx, tx, &begun)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	exec := func(query string, args ...any) error {
+		return db.Write(ctx, func(tx Querier) error {
+			_, err := tx.ExecContext(ctx, query, args...)
+			return err
+		})
+	}
+	if err := do(&r); err != nil {
+		if exit := fault.From(err).Code.Exit(); !again && (exit == fault.ExitInput || exit == fault.ExitRefused) {
+			_ = exec(`DELETE FROM receipts WHERE seq = ?`, seq)
+		}
+		return nil, err
+	}
+	r.When = Now()
+	r.number(seq)
+	return &r, exec(`UPDATE receipts SET detail = ?, at = ? WHERE seq = ?`, r.Detail, r.When.Unix(), seq)
 }

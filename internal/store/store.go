@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	_ "github.com/mattn/go-sqlite3" // the driver
 	"golang.org/x/sys/unix"
@@ -16,6 +17,7 @@ import (
 	"agents/internal/crash"
 	"agents/internal/fault"
 	"agents/internal/lock"
+	"agents/internal/shellwords"
 )
 
 // Querier is a database or a transaction.
@@ -77,6 +79,12 @@ func (db *DB) migrate(ctx context.Context, migrations []string) error {
 	if err != nil || version == len(migrations) {
 		return err
 	}
+	var tables int
+	if err := db.QueryRowContext(ctx, "SELECT count(*) FROM sqlite_schema").Scan(&tables); err != nil {
+		return err
+	} else if version < 0 || version == 0 && tables > 0 {
+		return db.corrupt(errors.New("it has no format number, so it may be another program's"))
+	}
 	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode=WAL"); err != nil {
 		return err
 	}
@@ -131,7 +139,28 @@ func (db *DB) Check(ctx context.Context) error {
 
 func (db *DB) corrupt(err error) error {
 	return fault.New(fault.StoreCorrupt, "%s is damaged: %w", db.path, err).
-		WithFix("restore it from a backup, salvage it with sqlite3's .recover, or move it aside to start afresh; branches and worktrees are unharmed")
+		WithFix("move it aside, with any -wal and -shm beside it; then start afresh, or salvage it: sqlite3 ASIDE .recover | sqlite3 %s. Branches and worktrees are unharmed",
+			shellwords.Join(db.path))
+}
+
+// BadRow is a row that cannot be read, in a database that is otherwise sound. Explain says how to drop it.
+type BadRow struct {
+	Table string
+	// Where is the SQL condition that finds it.
+	Where string
+	Err   error
+}
+
+func (b *BadRow) Error() string {
+	return fmt.Sprintf("the row of %s where %s cannot be read: %v", b.Table, b.Where, b.Err)
+}
+
+// Quote makes an SQL literal, for BadRow.Where.
+func Quote(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
+
+func (db *DB) badRow(b *BadRow) error {
+	return fault.New(fault.StoreCorrupt, "%s is damaged: %w", db.path, b).
+		WithFix("keep a copy of the file, then mend that row or drop it: %s", shellwords.Join("sqlite3", db.path, "DELETE FROM "+b.Table+" WHERE "+b.Where))
 }
 
 // All runs a query and scans each row.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"agents/internal/atomicfile"
 	"agents/internal/text"
 )
 
@@ -86,7 +87,7 @@ func mirrorGeminiHome(home, mirror string, hooks hookTable) error {
 	own, ours := filepath.Join(home, ".gemini"), filepath.Join(mirror, ".gemini")
 	extension := filepath.Join(ours, "extensions", "agents-hooks")
 	err := errors.Join(
-		os.RemoveAll(mirror),
+		atomicfile.RemoveAll(mirror),
 		os.MkdirAll(filepath.Join(own, "tmp"), 0o700), // conversations go there, and must outlast the mirror
 		writeJSON(filepath.Join(extension, "gemini-extension.json"), map[string]string{"name": "agents-hooks", "version": "1"}),
 		writeJSON(filepath.Join(extension, "hooks", "hooks.json"), hookFile{hooks}),

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"agents/allowlist"
+	"agents/internal/clock"
 	"agents/internal/config"
 	"agents/internal/shellwords"
 	"agents/internal/text"
@@ -112,7 +113,7 @@ func (s CodexSession) Rest() (rest Rest) {
 		eachRecord(filepath.Join(s.Home, name), 256<<10, `"event_msg"`, func(r record) {
 			switch r.Payload.Type {
 			case "task_started":
-				rest = Rest{Busy: time.Since(r.Timestamp) < time.Hour} // a Codex that was killed never ends its turn
+				rest = Rest{Busy: clock.Age(r.Timestamp) < time.Hour} // a Codex that was killed never ends its turn
 			case "task_complete", "turn_aborted":
 				rest = Rest{Since: r.Timestamp}
 			}

@@ -108,7 +108,7 @@ func (m *Machine) filesFor(t *threads.Thread) (files []file, err error) {
 // place puts the files in the far clone, from which a worktree gets them as it would here.
 func place(clone string, files []file) error {
 	if !slices.ContainsFunc(files, func(f file) bool { return f.Name == rulesFile }) {
-		_ = os.Remove(filepath.Join(clone, rulesFile))
+		_ = atomicfile.Remove(filepath.Join(clone, rulesFile))
 	}
 	for _, f := range files {
 		if err := atomicfile.WriteUnsynced(filepath.Join(clone, f.Name), f.Content, f.Mode); err != nil {

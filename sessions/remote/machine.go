@@ -83,7 +83,7 @@ func (m *Machine) Send(ctx context.Context, t *threads.Thread, message sessions.
 	}
 	sent, err := ask[sessions.Sent](ctx, m, call{method: "send", threads: one(t), args: message})
 	if !Lost(err) {
-		_ = os.Remove(memo)
+		_ = atomicfile.Remove(memo)
 	} else if atomicfile.Write(memo, []byte(message.ID), 0o600) == nil {
 		err = fmt.Errorf("%w; the message may have arrived, and sending the same text again will not double it", err)
 	}

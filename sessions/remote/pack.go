@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"agents/internal/atomicfile"
 	"agents/internal/git"
 	"agents/threads"
 )
@@ -22,7 +23,7 @@ type spool struct {
 func (s *spool) Write(data []byte) (int, error) {
 	if s.file == nil && s.err == nil {
 		if s.file, s.err = os.CreateTemp("", "agents-pack"); s.err == nil {
-			_ = os.Remove(s.file.Name())
+			_ = atomicfile.Remove(s.file.Name())
 		}
 	}
 	if s.err == nil {

@@ -49,7 +49,7 @@ func (s *server) open(ctx context.Context, t *threads.Thread, o opening) (sessio
 	if err := place(t.Checkout.Clone, o.Files); err != nil {
 		return sessions.Opened{}, err
 	}
-	_ = os.Remove(s.retirementFile(t))
+	_ = atomicfile.Remove(s.retirementFile(t))
 	return s.host.Open(ctx, sessions.Opening{Thread: t, Brief: o.Brief, Env: s.environment(ctx)})
 }
 
@@ -147,8 +147,8 @@ func (s *server) retire(ctx context.Context, t *threads.Thread, skipTeardown boo
 	}
 	if r.Settled = step(removal); r.Settled && r.Kept == "" {
 		err = dropRefs(ctx, t)
-		_ = os.Remove(s.folder(t).LastReport())
-		_ = os.Remove(s.folder(t).Mailbox()) // if empty, so that a late report is refused and not left unread
+		_ = atomicfile.Remove(s.folder(t).LastReport())
+		atomicfile.RemoveEmpty(s.folder(t).Mailbox()) // if empty, so that a late report is refused and not left unread
 	}
 	return r, err
 }

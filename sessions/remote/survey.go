@@ -71,7 +71,7 @@ func (m *Machine) taken(t *threads.Thread) []string {
 func (m *Machine) forgetTaken(told []subject) {
 	for _, s := range told {
 		if len(s.Taken) > 0 && strings.Join(m.taken(s.Thread), "/") == strings.Join(s.Taken, "/") {
-			_ = os.Remove(m.takenFile(s.Thread))
+			_ = atomicfile.Remove(m.takenFile(s.Thread))
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"agents/internal/atomicfile"
 )
 
 // autosavedFile, in the worktree's git directory, says what the files were like when they were last saved.
@@ -45,5 +47,5 @@ func (w Worktree) Autosave(ctx context.Context) (commit string, err error) {
 			return "", err
 		}
 	}
-	return snap.Commit, os.WriteFile(memo, []byte(now), 0o600)
+	return snap.Commit, atomicfile.WriteUnsynced(memo, []byte(now), 0o600)
 }

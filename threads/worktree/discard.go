@@ -3,6 +3,8 @@ package worktree
 import (
 	"context"
 	"os"
+
+	"agents/internal/atomicfile"
 )
 
 // Discard takes away a worktree that nobody works in, with all that it holds. It also clears what a killed Make
@@ -14,8 +16,8 @@ func (w Worktree) Discard(ctx context.Context) error {
 	}
 	if err = removeTree(w.trash()); err == nil {
 		if gitDir, ok := w.registration(clone); ok {
-			if err = os.Rename(w.Path, w.trash()); err == nil || os.IsNotExist(err) {
-				err = os.RemoveAll(gitDir)
+			if err = atomicfile.Rename(w.Path, w.trash()); err == nil || os.IsNotExist(err) {
+				err = atomicfile.RemoveAll(gitDir)
 			}
 		}
 	}

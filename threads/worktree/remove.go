@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"agents/internal/atomicfile"
 	"agents/internal/git"
 )
 
@@ -39,7 +40,7 @@ func (w Worktree) Remove(ctx context.Context, teardown func() error) Removal {
 	ignored, err := w.ignored(ctx)
 	if err == nil {
 		// In one step, so that a kill cannot leave half a worktree that looks like deleted files.
-		err = os.Rename(w.Path, w.trash())
+		err = atomicfile.Rename(w.Path, w.trash())
 	}
 	if err != nil {
 		r.Kept = err.Error()
@@ -88,7 +89,7 @@ func (w Worktree) clearRemains(ctx context.Context) (r Removal) {
 	clone, release, err := w.lockRegistry(ctx)
 	if err == nil {
 		if gitDir, ok := w.registration(clone); ok && exists(w.trash()) {
-			err = os.RemoveAll(gitDir) // saved before it was renamed
+			err = atomicfile.RemoveAll(gitDir) // saved before it was renamed
 		} else if ok {
 			r.Saved, err = w.forget(ctx, gitDir)
 		}
@@ -105,7 +106,7 @@ func (w Worktree) clearRemains(ctx context.Context) (r Removal) {
 
 // removeTree also gets through read-only folders, such as a module cache has.
 func removeTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
+	if atomicfile.RemoveAll(dir) == nil {
 		return nil
 	}
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
@@ -114,14 +115,14 @@ func removeTree(dir string) error {
 		}
 		return nil
 	})
-	return os.RemoveAll(dir)
+	return atomicfile.RemoveAll(dir)
 }
 
 // Tidy removes the project's folder of worktrees, and the one above it that we named, if they are empty.
 func (w Worktree) Tidy() {
 	project := filepath.Dir(w.Path)
-	if os.Remove(project) == nil && filepath.Dir(project) == DefaultRoot(w.Clone) {
-		_ = os.Remove(filepath.Dir(project))
+	if atomicfile.Remove(project) == nil && filepath.Dir(project) == DefaultRoot(w.Clone) {
+		_ = atomicfile.Remove(filepath.Dir(project))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"agents/internal/atomicfile"
 	"agents/internal/git"
 )
 
@@ -159,5 +160,5 @@ func (w Worktree) forget(ctx context.Context, gitDir string) (saved string, err 
 			return "", err
 		}
 	}
-	return saved, os.RemoveAll(gitDir)
+	return saved, atomicfile.RemoveAll(gitDir)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"agents/internal/atomicfile"
 	"agents/internal/git"
 )
 
@@ -16,16 +17,17 @@ import (
 type scratch struct {
 	git.Repo
 	dir    string // a temporary folder
+	close  func()
 	copied copied
 }
 
 func newScratch(repo git.Repo, gitDir string) (*scratch, error) {
-	dir, err := os.MkdirTemp("", "agents-index-")
+	dir, remove, err := atomicfile.TempDir()
 	if err != nil {
 		return nil, err
 	}
 	from, to := filepath.Join(gitDir, "index"), filepath.Join(dir, "index")
-	s := &scratch{Repo: repo.WithEnv("GIT_INDEX_FILE=" + to), dir: dir, copied: readCopied(gitDir)}
+	s := &scratch{Repo: repo.WithEnv("GIT_INDEX_FILE=" + to), dir: dir, close: remove, copied: readCopied(gitDir)}
 	info, err := os.Stat(from)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
@@ -43,8 +45,6 @@ func newScratch(repo git.Repo, gitDir string) (*scratch, error) {
 	}
 	return s, nil
 }
-
-func (s *scratch) close() { _ = os.RemoveAll(s.dir) }
 
 // untracked lists the files that git neither tracks nor ignores, less those that were copied in, which may be
 // secrets. A nested repository is listed apart.

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"agents/internal/atomicfile"
 	"agents/internal/config"
 	"agents/internal/fault"
 	"agents/internal/git"
@@ -107,7 +108,7 @@ func (w Worktree) Make(ctx context.Context, repo config.Repo) (notes []string, e
 		return notes, err
 	}
 	if w.lockedByUs(gitDir) {
-		if err := os.Remove(filepath.Join(gitDir, "locked")); err != nil {
+		if err := atomicfile.Remove(filepath.Join(gitDir, "locked")); err != nil {
 			return notes, err
 		}
 	}
@@ -120,7 +121,7 @@ func (w Worktree) Make(ctx context.Context, repo config.Repo) (notes []string, e
 	if err != nil {
 		return notes, err
 	}
-	return append(notes, copyNotes...), os.WriteFile(filepath.Join(gitDir, preparedFile), nil, 0o644)
+	return append(notes, copyNotes...), atomicfile.WriteUnsynced(filepath.Join(gitDir, preparedFile), nil, 0o644)
 }
 
 // register adds the worktree with no files yet, so that the lock is held only for a moment.
@@ -204,13 +205,13 @@ func (w Worktree) checkOut(ctx context.Context, gitDir string) (notes []string, 
 	if exists(index) {
 		return nil, nil
 	}
-	_ = os.Remove(index + ".lock")
+	_ = atomicfile.Remove(index + ".lock")
 	_, err = w.Git().Run(ctx, "checkout", "--quiet", "--force", "--no-recurse-submodules")
 	if err != nil && exists(index) && !fault.Is(err, fault.DiskFull) {
 		return []string{fmt.Sprintf("the checkout ended with a complaint, perhaps from a post-checkout hook: %v", err)}, nil
 	}
 	if err != nil {
-		_ = os.Remove(index)
+		_ = atomicfile.Remove(index)
 	}
 	return nil, err
 }
@@ -227,7 +228,7 @@ func (w Worktree) RecordSetup() error {
 	if !ok {
 		return fmt.Errorf("the worktree %s is gone", w.Path)
 	}
-	return os.WriteFile(filepath.Join(gitDir, setupFile), nil, 0o644)
+	return atomicfile.WriteUnsynced(filepath.Join(gitDir, setupFile), nil, 0o644)
 }
 
 func exists(path string) bool {

@@ -43,8 +43,11 @@ func (p *Plan) own(path, holds, content string) error {
 // merge plans a JSON file of the user's, whose lists are to hold every item of the lists in settings.
 func (p *Plan) merge(path, holds string, settings any) error {
 	before, err := read(path)
-	if err != nil || before == nil && p.remove {
+	if err != nil {
 		return err
+	} else if before == nil && p.remove {
+		p.add(Change{Path: path}, p.journal[path])
+		return nil
 	}
 	ours, err := json.Marshal(settings)
 	if err != nil {

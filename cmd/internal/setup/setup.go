@@ -60,7 +60,9 @@ type Plan struct {
 	Changes []Change
 	Notes   []string
 
-	remove      bool
+	remove bool
+	// undone are the files that a removal takes out of the journal, also those that a killed one has changed already.
+	undone      []string
 	journalPath string
 	journal     map[string]entry // by path, as it will be
 }
@@ -146,10 +148,16 @@ func (p *Plan) add(c Change, e entry) {
 	default:
 		c.Action = "edit"
 	}
+	if _, known := p.journal[c.Path]; p.remove && (known || !same(c.before, c.after)) {
+		p.undone = append(p.undone, c.Path)
+	}
 	if p.journal[c.Path] = e; !same(c.before, c.after) {
 		p.Changes = append(p.Changes, c)
 	}
 }
+
+// Empty reports whether Apply has nothing to do.
+func (p *Plan) Empty() bool { return len(p.Changes) == 0 && len(p.undone) == 0 }
 
 func missing(path string) bool {
 	_, err := os.Lstat(path)
@@ -182,14 +190,15 @@ func (p *Plan) Apply() error {
 		return nil
 	}
 	for range 2 { // one file's folder may hold the other's
-		for _, c := range p.Changes {
-			for _, dir := range p.journal[c.Path].Dirs {
-				_ = os.Remove(dir) // it stays if it holds something of the user's
+		for _, path := range p.undone {
+			atomicfile.Sweep(filepath.Dir(path))
+			for _, dir := range p.journal[path].Dirs {
+				atomicfile.RemoveEmpty(dir) // it stays if it holds something of the user's
 			}
 		}
 	}
-	for _, c := range p.Changes {
-		delete(p.journal, c.Path)
+	for _, path := range p.undone {
+		delete(p.journal, path)
 	}
 	return p.saveJournal()
 }
@@ -208,7 +217,7 @@ func (c Change) apply() error {
 		}
 	}
 	if c.after == nil {
-		return os.Remove(c.Path)
+		return atomicfile.Remove(c.Path)
 	}
 	if info, err := os.Stat(path); err == nil {
 		mode = info.Mode().Perm()

@@ -91,7 +91,7 @@ func (w write) apply() error {
 		return err
 	}
 	if _, err := os.Lstat(w.Aside); w.Aside != "" && err != nil {
-		if err := os.Rename(w.Path, w.Aside); err != nil {
+		if err := atomicfile.Rename(w.Path, w.Aside); err != nil {
 			return err
 		}
 	}
@@ -257,6 +257,9 @@ func (p *plan) appendLines(path string, current *string, lines ...string) {
 func Disconnect(ctx context.Context, loc git.Location) (result Result, was bool, err error) {
 	j, err := loadJournal(loc)
 	if err != nil || !slices.Contains(j.Folders, loc.Top) {
+		if err == nil && len(j.Folders) == 0 { // a killed call may have left it
+			atomicfile.RemoveEmpty(filepath.Dir(journalPath(loc)))
+		}
 		return result, false, err
 	}
 	if j.has(loc.Top + "/" + museManifest()) {
@@ -269,6 +272,7 @@ func Disconnect(ctx context.Context, loc git.Location) (result Result, was bool,
 			kept = append(kept, e)
 			continue
 		}
+		atomicfile.Sweep(filepath.Dir(e.Path))
 		if err := e.undo(func(line string) bool { return threadsNeed(loc, line) }); err != nil {
 			return result, true, err
 		}
@@ -278,12 +282,12 @@ func Disconnect(ctx context.Context, loc git.Location) (result Result, was bool,
 	}
 	slices.Sort(j.Dirs)
 	for _, dir := range slices.Backward(j.Dirs) {
-		_ = os.Remove(dir) // it stays if it holds something of the user's
+		atomicfile.RemoveEmpty(dir) // it stays if it holds something of the user's
 	}
 	if j.Edits = kept; len(j.Folders) > 0 {
 		return result, true, j.save(loc)
 	}
-	return result, true, os.RemoveAll(filepath.Dir(journalPath(loc)))
+	return result, true, atomicfile.RemoveAll(filepath.Dir(journalPath(loc)))
 }
 
 // threadsNeed reports whether a line of info/exclude also hides a file in a thread's worktree.

@@ -137,12 +137,12 @@ func (e *edit) undo(keep func(line string) bool) error {
 	case err != nil:
 		return unreadable(e.Path, err)
 	case e.Aside != "" && (rest == "" || rest == shebang+chain(e.Aside)):
-		if err := os.Rename(e.Aside, e.Path); !errors.Is(err, fs.ErrNotExist) {
+		if err := atomicfile.Rename(e.Aside, e.Path); !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		return nil
 	case exists && e.Made && (rest == "" || rest == shebang):
-		return os.Remove(e.Path)
+		return atomicfile.Remove(e.Path)
 	case rest != current:
 		return atomicfile.Write(e.Path, []byte(rest), modeOf(e.Path, e.Mode))
 	}

@@ -36,7 +36,7 @@ func (f Files) Agree(checkout string, a Agreed) error {
 		raw, _ := json.Marshal(a) // plain values always encode
 		return atomicfile.Write(path, raw, 0o600)
 	}
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+	if err := atomicfile.Remove(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"agents/guard/internal/rules"
+	"agents/internal/atomicfile"
+	"agents/internal/crash"
 )
 
 const (
@@ -141,6 +143,8 @@ func (f Files) appendOnce(line []byte) (int64, error) {
 	if current, err := os.Stat(file.Name()); err != nil || !os.SameFile(opened, current) {
 		return -1, nil //nolint:nilerr // that it is gone is the answer
 	}
+	crash.Point()
+	defer crash.Point()
 	_, err = file.Write(line)
 	return opened.Size() + int64(len(line)), err
 }
@@ -168,6 +172,7 @@ func (f Files) Session(session string, change func(*rules.History)) error {
 	if err != nil {
 		return err
 	}
+	defer crash.Point()
 	// Padding, unlike truncating, makes no file system flush.
 	_, err = file.WriteAt(append(after, bytes.Repeat([]byte{' '}, max(0, len(before)-len(after)))...), 0)
 	return err
@@ -177,7 +182,7 @@ func (f Files) Session(session string, change func(*rules.History)) error {
 func (f Files) Forget(session string) (halted bool, err error) {
 	for _, path := range f.everywhere(f.dir("sessions"), sessionName(session)) {
 		if isHalted(path) {
-			halted, err = true, errors.Join(err, os.Remove(path))
+			halted, err = true, errors.Join(err, atomicfile.Remove(path))
 		}
 	}
 	return halted, err

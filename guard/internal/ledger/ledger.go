@@ -8,6 +8,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -174,8 +175,10 @@ func scanFlag(rows *sql.Rows) (f Flag, err error) {
 		return f, err
 	}
 	f.ID, f.When = "f"+strconv.FormatInt(id, 10), time.Unix(at, 0).UTC()
-	err = json.Unmarshal(finding, &f.Finding)
-	return f, err
+	if err := json.Unmarshal(finding, &f.Finding); err != nil {
+		return f, &store.BadRow{Table: "flags", Where: fmt.Sprint("id = ", id), Err: err}
+	}
+	return f, nil
 }
 
 // Flags returns the newest flags of a project, oldest first: at most limit, or

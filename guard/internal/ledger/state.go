@@ -20,10 +20,13 @@ func Stage(ctx context.Context, q store.Querier, project string) (rules.Stage, e
 	err := q.QueryRowContext(ctx, `SELECT choices FROM stages WHERE project = ?`, project).Scan(&raw)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
-	} else if err == nil {
-		err = json.Unmarshal(raw, &stage)
+	} else if err != nil {
+		return nil, err
 	}
-	return stage, err
+	if err := json.Unmarshal(raw, &stage); err != nil {
+		return nil, &store.BadRow{Table: "stages", Where: "project = " + store.Quote(project), Err: err}
+	}
+	return stage, nil
 }
 
 // SetStage gives a project a stage of its own.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"agents/internal/atomicfile"
+	"agents/internal/clock"
 	"agents/internal/store"
 )
 
@@ -41,7 +42,7 @@ func (f Files) TakeIn(ctx context.Context, l *Ledger) error {
 	var taken []string
 	err := l.Write(ctx, func(tx store.Querier) error {
 		for _, spool := range f.everywhere(f.dir(), spoolName) {
-			if err := os.Rename(spool, fmt.Sprintf("%s.%020d", spool, time.Now().UnixNano())); err != nil {
+			if err := atomicfile.Rename(spool, fmt.Sprintf("%s.%020d", spool, time.Now().UnixNano())); err != nil {
 				return err
 			}
 		}
@@ -57,7 +58,7 @@ func (f Files) TakeIn(ctx context.Context, l *Ledger) error {
 		return err
 	}
 	for _, batch := range taken {
-		_ = os.Remove(batch) // one that stays is known next time
+		_ = atomicfile.Remove(batch) // one that stays is known next time
 	}
 	if len(taken) > 0 {
 		f.dropOldSessions()
@@ -111,7 +112,7 @@ func (f Files) CopyStages(ctx context.Context, tx store.Querier) error {
 		choices, project, _ := strings.Cut(row, "\n")
 		path := f.dir("stages", digest(project))
 		current[filepath.Base(path)] = true
-		if old, _ := os.ReadFile(path); string(old) != choices {
+		if old, _ := os.ReadFile(path); string(old) != choices && json.Valid([]byte(choices)) { // a damaged row leaves the last good copy in force
 			if err := atomicfile.Write(path, []byte(choices), 0o600); err != nil {
 				return err
 			}
@@ -120,7 +121,7 @@ func (f Files) CopyStages(ctx context.Context, tx store.Querier) error {
 	entries, err := os.ReadDir(f.dir("stages"))
 	for _, e := range entries {
 		if !current[e.Name()] {
-			err = errors.Join(err, os.Remove(f.dir("stages", e.Name())))
+			err = errors.Join(err, atomicfile.Remove(f.dir("stages", e.Name())))
 		}
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -133,8 +134,8 @@ func (f Files) dropOldSessions() {
 	entries, _ := os.ReadDir(f.dir("sessions"))
 	for _, e := range entries {
 		path := f.dir("sessions", e.Name())
-		if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > sessionLife && !isHalted(path) {
-			_ = os.Remove(path)
+		if info, err := e.Info(); err == nil && clock.Now().Sub(info.ModTime()) > sessionLife && !isHalted(path) {
+			_ = atomicfile.Remove(path)
 		}
 	}
 }

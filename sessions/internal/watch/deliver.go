@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"agents/inbox"
+	"agents/internal/atomicfile"
 	"agents/internal/fault"
 	"agents/internal/text"
 	"agents/sessions/engines"
@@ -79,7 +80,7 @@ func (w *Watcher) deliver(ctx context.Context) {
 		if size += len(framed); size > threads.MaxText && len(ids) > 0 {
 			break
 		}
-		if os.Remove(o.path) == nil { // first, so that no failure can lead to a second paste
+		if atomicfile.Rename(o.path, takenFile(w.run.Folder, o.ID)) == nil { // first, so that no failure can lead to a second paste
 			ids, frames = append(ids, o.ID), append(frames, framed)
 		}
 	}
@@ -164,7 +165,7 @@ func (w *Watcher) hold(messages []order, obstacle Outcome) {
 	for _, o := range messages {
 		told := w.post.told[o.ID]
 		if told == (Outcome{}) && obstacle.Error != nil {
-			_ = os.Remove(o.path)
+			_ = atomicfile.Rename(o.path, takenFile(w.run.Folder, o.ID))
 		} else if told == (Outcome{}) {
 			_ = supersede(w.run.Folder)
 		}

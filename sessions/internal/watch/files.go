@@ -3,11 +3,9 @@ package watch
 import (
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"agents/internal/atomicfile"
 )
@@ -23,9 +21,6 @@ const (
 
 // NewID returns a short name for a message or a prompt.
 func NewID(prefix string) string { return prefix + strings.ToLower(rand.Text()[:7]) }
-
-// queuedName sorts after the names made before it.
-func queuedName(id string) string { return fmt.Sprintf("%020d-%s.json", time.Now().UnixNano(), id) }
 
 func writeJSON(path string, value any) error {
 	raw, err := json.Marshal(value)

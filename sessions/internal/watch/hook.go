@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"agents/internal/atomicfile"
 	"agents/internal/bell"
 	"agents/sessions/engines"
 	"agents/threads"
@@ -57,7 +58,7 @@ func (n note) post(f threads.Folder) bool {
 	if _, err := os.Stat(f.File(signalsDir)); err != nil { // the thread is gone: make no folder for it
 		return false
 	}
-	return writeJSON(f.File(signalsDir, queuedName(strconv.Itoa(os.Getpid()))), n) == nil && bell.Ring(f.File(bellFile))
+	return writeJSON(atomicfile.Last(f.File(signalsDir), strconv.Itoa(os.Getpid())+".json"), n) == nil && bell.Ring(f.File(bellFile))
 }
 
 // ask posts the note and waits for its verdict, as long as both the engine and the watcher want one.
@@ -67,7 +68,7 @@ func (n note) ask(f threads.Folder) (none engines.Verdict) {
 	if err != nil {
 		return none
 	}
-	defer func() { _, _, _ = rung.Close(), os.Remove(pipe), os.Remove(verdictFile) }()
+	defer func() { _, _, _ = rung.Close(), atomicfile.Remove(pipe), atomicfile.Remove(verdictFile) }()
 	ended := make(chan os.Signal, 1)
 	signal.Notify(ended, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	for watched := n.post(f); watched; {
@@ -92,6 +93,6 @@ func settle(f threads.Folder, hook string, v engines.Verdict) bool {
 	if writeJSON(verdictFile, v) == nil && bell.Ring(pipe) {
 		return true
 	}
-	_, _ = os.Remove(verdictFile), os.Remove(pipe)
+	_, _ = atomicfile.Remove(verdictFile), atomicfile.Remove(pipe)
 	return false
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"agents/inbox"
@@ -62,19 +64,23 @@ type order struct {
 func textFile(f threads.Folder, id string) string    { return f.File(messagesDir, id+".txt") }
 func outcomeFile(f threads.Folder, id string) string { return f.File(messagesDir, id+".json") }
 
+// takenFile is where a message's order goes when it leaves the outbox.
+func takenFile(f threads.Folder, id string) string { return f.File(messagesDir, id+".taken") }
+
 // supersede tells the lead's side that the reports so far are answered. It goes by the mailbox,
 // so that it keeps its place among them, and only once a message is taken: a refused one changes nothing.
 func supersede(f threads.Folder) error {
 	if _, err := os.Stat(f.Mailbox()); err != nil { // a lead has none
 		return nil
 	}
-	_ = os.Remove(f.LastReport())
+	_ = atomicfile.Remove(f.LastReport())
 	return inbox.Post(f.Mailbox(), inbox.Letter[threads.News]{News: threads.News{Sent: true}})
 }
 
 // leave puts a message in the outbox, where it outlasts the run.
 func leave(f threads.Folder, m Message) error {
-	if _, err := os.Stat(textFile(f, m.ID)); err == nil {
+	waits := slices.ContainsFunc(queued(f.File(outboxDir)), func(path string) bool { return strings.HasSuffix(path, "-"+m.ID+".json") })
+	if _, err := os.Stat(takenFile(f, m.ID)); waits || err == nil {
 		return nil // this call is a repeat
 	}
 	raw, err := json.Marshal(order{ID: m.ID, From: m.From})
@@ -84,13 +90,13 @@ func leave(f threads.Folder, m Message) error {
 	if err := atomicfile.Write(textFile(f, m.ID), []byte(m.Text), 0o600); err != nil {
 		return err
 	}
-	return atomicfile.Write(f.File(outboxDir, queuedName(m.ID)), raw, 0o600)
+	return atomicfile.Write(atomicfile.Last(f.File(outboxDir), m.ID+".json"), raw, 0o600)
 }
 
 // leaveFirst puts a run's first prompt ahead of all that waits, in place of one that an earlier run never took.
 func leaveFirst(f threads.Folder, prompt string) error {
 	path, id := f.File(outboxDir, "0-first.json"), NewID("m")
-	if _ = os.Remove(path); prompt == "" {
+	if _ = atomicfile.Remove(path); prompt == "" {
 		return nil
 	}
 	if err := atomicfile.WriteUnsynced(textFile(f, id), []byte(prompt), 0o600); err != nil {
@@ -119,11 +125,11 @@ func Send(ctx context.Context, f threads.Folder, m Message) (Outcome, error) {
 // Settle hands the watcher an answer and waits until it is given or refused.
 func Settle(ctx context.Context, f threads.Folder, a Answer) error {
 	id := NewID("a")
-	path := f.File(outboxDir, queuedName(id))
+	path := atomicfile.Last(f.File(outboxDir), id+".json")
 	if err := writeJSON(path, order{ID: id, Answer: &a}); err != nil {
 		return err
 	}
-	defer func() { _, _ = os.Remove(path), os.Remove(outcomeFile(f, id)) }() // it must not be acted on later
+	defer func() { _, _ = atomicfile.Remove(path), atomicfile.Remove(outcomeFile(f, id)) }() // it must not be acted on later
 	outcome, err := awaitOutcome(ctx, f, id)
 	switch {
 	case errors.Is(err, errUnwatched):
@@ -180,7 +186,7 @@ func (w *Watcher) waiting() (messages []order) {
 // serve does what the outbox asks, answers first: they may be what the messages wait for.
 func (w *Watcher) serve(ctx context.Context) {
 	for _, o := range w.orders() {
-		if o.Answer != nil && os.Remove(o.path) == nil {
+		if o.Answer != nil && atomicfile.Remove(o.path) == nil {
 			var outcome Outcome
 			if err := w.answer(ctx, *o.Answer); err != nil {
 				outcome.Error = fault.From(err)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"agents/inbox"
+	"agents/internal/atomicfile"
 	"agents/internal/bell"
 	"agents/internal/store"
 	"agents/internal/text"
@@ -52,7 +53,7 @@ type Watcher struct {
 // New starts listening.
 func New(run Run) (*Watcher, error) {
 	signals := run.Folder.File(signalsDir)
-	if err := os.RemoveAll(signals); err != nil { // those of an earlier run
+	if err := atomicfile.RemoveAll(signals); err != nil { // those of an earlier run
 		return nil, err
 	}
 	if err := os.MkdirAll(signals, 0o700); err != nil {
@@ -67,7 +68,7 @@ func New(run Run) (*Watcher, error) {
 	w.state = state{driver: engines.DriverOf(run.Engine), settled: w.settled, turn: threads.TurnWorking, started: now, lastSign: now}
 	w.stallAfter, _ = engines.StallAfter(run.Engine)
 	if w.toldIdle = !run.Prompted; run.Prompted {
-		_ = os.Remove(run.Folder.LastReport())
+		_ = atomicfile.Remove(run.Folder.LastReport())
 		if w.driver.Hooked() {
 			w.firstDue = now.Add(startGrace)
 		}
@@ -117,7 +118,7 @@ func (w *Watcher) pause(ctx context.Context, until ...time.Time) {
 func (w *Watcher) listen() {
 	for _, path := range queued(w.run.Folder.File(signalsDir)) {
 		n, ok := readJSON[note](path)
-		_ = os.Remove(path)
+		_ = atomicfile.Remove(path)
 		if !ok || n.Engine != w.run.Engine.Kind { // another engine, which the worker started
 			continue
 		}
