@@ -9,7 +9,6 @@ import (
 
 	"agents/inbox"
 	"agents/internal/text"
-	"agents/sessions/engines"
 	"agents/threads"
 )
 
@@ -164,7 +163,7 @@ func (p *Project) suggest(ts []*View) (next []string) {
 
 // answersTo returns the commands that settle a waiting thread's prompt. Run as it stands, the one that allows asks for the user's words.
 func answersTo(t *View) []string {
-	if t.Group != threads.GroupWaiting || t.Prompt == nil || t.Prompt.Tool == engines.DialogTool {
+	if t.Group != threads.GroupWaiting || t.Prompt == nil || t.Prompt.Tool == threads.DialogTool {
 		return nil
 	}
 	if _, err := threads.ParseID(t.Prompt.ID); err != nil { // it came by the mailbox, where a worker can write anything

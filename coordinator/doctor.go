@@ -1,15 +1,13 @@
 package coordinator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
-	"strings"
 
+	"agents/internal/build"
 	"agents/internal/config"
 	"agents/internal/fault"
 	"agents/internal/git"
@@ -71,18 +69,10 @@ func Doctor(ctx context.Context, home config.Home) []Check {
 }
 
 func checkVersion(program, version, oldest string, code fault.Code, err error) Check {
-	if err == nil && slices.Compare(versionNumbers(version), versionNumbers(oldest)) < 0 && len(versionNumbers(version)) > 0 {
+	if err == nil && build.Older(version, oldest) {
 		err = fault.New(code, "%s %s is too old", program, version).WithFix("install %s %s or newer", program, oldest)
 	}
 	return NewCheck(program, fmt.Sprintf("%s (%s is the oldest that works)", version, oldest), err)
-}
-
-func versionNumbers(version string) (numbers []int) {
-	for _, field := range strings.FieldsFunc(version, func(r rune) bool { return r < '0' || r > '9' }) {
-		n, _ := strconv.Atoi(field)
-		numbers = append(numbers, n)
-	}
-	return numbers
 }
 
 func checkStore(ctx context.Context, home config.Home) error {
@@ -113,22 +103,7 @@ func checkEngine(ctx context.Context, cfg config.Config, name string) (detail st
 	if err != nil {
 		return "", err
 	}
-	tested := engines.DriverOf(engine).Tested
-	if err := engines.CheckInstalled(engine); err != nil && tested != "" {
-		return "", fmt.Errorf("%w; the tested version is %s", err, tested)
-	} else if err != nil || tested == "" {
-		return "installed", err
-	}
-	version, err := engines.Version(ctx, engine)
-	switch order := slices.Compare(versionNumbers(version), versionNumbers(tested)); {
-	case err != nil:
-		return "", err
-	case order == 0:
-		return version + ", the tested version", nil
-	case order < 0 && version != "":
-		return "", fault.New(fault.EngineMissing, "%s %s is older than the tested %s, and may refuse our flags", name, version, tested).WithFix("upgrade it")
-	}
-	return fmt.Sprintf("%s; the tested version is %s, and what cannot be read shows as unknown or unconfirmed", cmp.Or(version, "installed"), tested), nil
+	return engines.Describe(ctx, engine)
 }
 
 func (c *Coordinator) checkWritable() error {

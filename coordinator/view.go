@@ -103,7 +103,7 @@ func view(s sighted) *View {
 		if v.Session = run.Session; s.seen.Of(run) {
 			v.Session = s.seen.Run.Session // a person may have renamed it
 		}
-		v.Attach = shellwords.Join("tmux", "-S", run.Socket, "attach", "-t", "="+v.Session)
+		v.Attach = sessions.AttachLine(run.Socket, v.Session, run.Pane)
 		if t.Machine != "" {
 			v.Attach = shellwords.Join("agents", "attach", string(t.Project), string(t.ID))
 		}

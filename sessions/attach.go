@@ -7,7 +7,9 @@ import (
 
 	"agents/internal/build"
 	"agents/internal/fault"
+	"agents/internal/shellwords"
 	"agents/sessions/engines"
+	"agents/sessions/internal/drivers"
 	"agents/sessions/internal/tmux"
 	"agents/sessions/internal/watch"
 	"agents/threads"
@@ -35,7 +37,8 @@ func (h Host) Attach(ctx context.Context, t *threads.Thread) ([]string, error) {
 		back = "#{prefix} #{prefix} d" // the outer tmux takes the first
 	}
 	return []string{
-		program, "-u", "-S", t.Run.Socket, verb, "-t", pane.ID, ";",
+		program, "-u", "-S", t.Run.Socket, "select-pane", "-t", pane.ID, ";", // attaching alone would leave another pane zoomed over it
+		verb, "-t", pane.ID, ";",
 		"set-option", "-t", pane.ID, "detach-on-destroy", detach, ";",
 		"display-message", "-d", "3000", "To go back, press " + back,
 	}, nil
@@ -54,5 +57,11 @@ func (h Host) Screen(ctx context.Context, t *threads.Thread) (string, error) {
 
 // Tokens returns what a thread has used over all its runs, or nil if its engine keeps no count.
 func (h Host) Tokens(_ context.Context, t *threads.Thread) (*engines.Tokens, error) {
-	return engines.CountTokens(watch.LoadConversation(h.folder(t)).Transcripts), nil
+	return drivers.CountTokens(watch.LoadConversation(h.folder(t)).Transcripts), nil
+}
+
+// AttachLine is Attach for a person to paste, at some later time. A pane's id alone may be another's by then.
+func AttachLine(socket, session, pane string) string {
+	target := "=" + session + ":." + pane
+	return shellwords.Join("tmux", "-S", socket, "select-pane", "-t", target, ";", "attach", "-t", target)
 }

@@ -13,6 +13,8 @@ import (
 	"agents/internal/lock"
 	"agents/internal/ptyrun"
 	"agents/sessions/engines"
+	"agents/sessions/internal/drivers"
+	"agents/sessions/internal/environ"
 	"agents/sessions/internal/tmux"
 	"agents/sessions/internal/watch"
 	"agents/threads"
@@ -30,7 +32,7 @@ const (
 // runEngine continues the thread's conversation if there is one, and otherwise begins one with the brief.
 func (l *launcher) runEngine() threads.Exit {
 	t := &l.Thread
-	start := engines.Start{
+	start := drivers.Start{
 		Engine: t.Plan.Engine, Folder: l.folder, Dir: t.Checkout.Path, Clone: t.Checkout.Clone,
 		Program: l.Self, Env: os.Environ(), AllowList: l.AllowList, Lead: t.ID == LeadID,
 	}
@@ -56,7 +58,7 @@ func (l *launcher) runEngine() threads.Exit {
 }
 
 // supervise runs the engine under its watcher, and reports whether any of its hooks spoke.
-func (l *launcher) supervise(start engines.Start, continues bool) (exit threads.Exit, heard bool) {
+func (l *launcher) supervise(start drivers.Start, continues bool) (exit threads.Exit, heard bool) {
 	failed := func(err error) (threads.Exit, bool) { return threads.Exit{Code: cannotRun, Cause: err.Error()}, false }
 	how, err := start.Launch()
 	if err != nil {
@@ -80,7 +82,7 @@ func (l *launcher) supervise(start engines.Start, continues bool) (exit threads.
 		return failed(err)
 	}
 	cmd := exec.Command(how.Argv[0], how.Argv[1:]...)
-	cmd.Env = slices.Concat(os.Environ(), how.Env, []string{watch.FolderVariable + "=" + string(l.folder)})
+	cmd.Env = slices.Concat(os.Environ(), how.Env, []string{environ.Folder + "=" + string(l.folder)})
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err := cmd.Start(); err != nil {
 		return failed(err)
@@ -100,7 +102,7 @@ func (l *launcher) supervise(start engines.Start, continues bool) (exit threads.
 
 // awaitTurn waits until no other engine of this kind has just started. The turn may be passed on more than once.
 func (l *launcher) awaitTurn(kind string) (pass func(), err error) {
-	if !slices.Contains(engines.Agents(), kind) {
+	if kind == engines.Shell || kind == engines.Custom {
 		return func() {}, nil
 	}
 	path := filepath.Join(l.Home.State, "starts", kind)

@@ -11,32 +11,19 @@ import (
 	"agents/internal/atomicfile"
 	"agents/internal/build"
 	"agents/internal/config"
-	"agents/internal/git"
-	"agents/sessions/engines"
-	"agents/sessions/internal/watch"
+	"agents/sessions/internal/environ"
 	"agents/threads"
 )
 
 // paneVariables describe the terminal, so they come from the pane and not from the caller.
 var paneVariables = []string{"TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLUMNS", "LINES"}
 
-// inheritable is a caller's environment less what belongs to the caller alone: its engine's session,
-// its own run, its folder, and a git hook's repository.
-func inheritable(env []string) []string {
-	return slices.DeleteFunc(git.CleanEnv(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return engines.LeadsOwn(name) || slices.Contains([]string{
-			runVariable, watch.FolderVariable, "AGENTS_COMMAND", "AGENTS_PROJECT", "AGENTS_THREAD", "AGENTS_BRIEF", "AGENTS_PORT", "PWD", "OLDPWD",
-		}, name)
-	})
-}
-
 // CommandEnv is what set-up, teardown and test commands get in a thread's worktree, and its engine too.
 func CommandEnv(home config.Home, t *threads.Thread, callers []string) []string {
 	if t.ID == LeadID {
-		return append(inheritable(callers), "PWD="+t.Checkout.Path)
+		return append(environ.Inheritable(callers), "PWD="+t.Checkout.Path)
 	}
-	return append(inheritable(callers),
+	return append(environ.Inheritable(callers),
 		"AGENTS_PROJECT="+string(t.Project),
 		"AGENTS_THREAD="+string(t.ID),
 		"AGENTS_BRIEF="+threads.FolderOf(home, t.Project, t.ID).Brief(),
@@ -47,28 +34,18 @@ func CommandEnv(home config.Home, t *threads.Thread, callers []string) []string 
 
 // AdoptEnv gives a process in a pane of ours its caller's environment: the tmux server's own is as old as the server.
 func AdoptEnv(home config.Home, run threads.Run, env []string) {
-	var pane []string
+	own := []string{"AGENTS_OUTPUT=json", environ.Run + "=" + run.Token}
 	for _, name := range paneVariables {
 		if value, ok := os.LookupEnv(name); ok {
-			pane = append(pane, name+"="+value)
+			own = append(own, name+"="+value)
 		}
 	}
 	os.Clearenv()
-	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); !slices.Contains(paneVariables, name) {
-			_ = os.Setenv(name, value)
+	environ.Set(slices.Concat(environ.Without(env, paneVariables...), own))
+	for name, absolute := range map[string]string{"AGENTS_HOME": home.State, "AGENTS_TMUX_SOCKET": run.Socket} {
+		if os.Getenv(name) != "" { // the caller's may be relative to its own folder
+			_ = os.Setenv(name, absolute)
 		}
-	}
-	pane = append(pane, "AGENTS_OUTPUT=json", runVariable+"="+run.Token)
-	if os.Getenv("AGENTS_HOME") != "" { // the caller's may be relative to its own folder
-		pane = append(pane, "AGENTS_HOME="+home.State)
-	}
-	if os.Getenv("AGENTS_TMUX_SOCKET") != "" {
-		pane = append(pane, "AGENTS_TMUX_SOCKET="+run.Socket)
-	}
-	for _, entry := range pane {
-		name, value, _ := strings.Cut(entry, "=")
-		_ = os.Setenv(name, value)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"agents/internal/config"
 	"agents/internal/fault"
 	"agents/internal/proc"
+	"agents/sessions/internal/environ"
 	"agents/sessions/internal/tmux"
 	"agents/threads"
 )
@@ -68,11 +69,8 @@ func paneOf(run threads.Run, panes []tmux.Pane) (*tmux.Pane, error) {
 	return nil, nil
 }
 
-// runVariable marks every process of a run, so that one which leaves its parent can still be found.
-const runVariable = "AGENTS_RUN"
-
 func family(run threads.Run) proc.Family {
-	return proc.Family{Root: run.Launcher, Marker: runVariable + "=" + run.Token}
+	return proc.Family{Root: run.Launcher, Marker: environ.Run + "=" + run.Token}
 }
 
 // pipe is where a run's launcher collects its orders. It is there until the launcher has them.

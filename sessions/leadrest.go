@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"agents/sessions/engines"
+	"agents/sessions/internal/drivers"
 	"agents/threads"
 )
 
@@ -26,5 +27,5 @@ func (h Host) LeadsRest(lead *threads.Thread) engines.Rest {
 	case activity.Turn == threads.TurnIdle:
 		return engines.Rest{Since: info.ModTime()} // finer than the activity's own seconds
 	}
-	return engines.Rest{Busy: engines.DriverOf(lead.Plan.Engine).Look != nil}
+	return engines.Rest{Busy: drivers.For(lead.Plan.Engine).Look != nil}
 }

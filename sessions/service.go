@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"agents/internal/build"
+	"agents/sessions/internal/environ"
 	"agents/sessions/internal/tmux"
 	"agents/threads"
 )
@@ -34,4 +35,4 @@ func EndService(ctx context.Context, run threads.Run) error {
 }
 
 // ServiceEnv is the part of a caller's environment that a service may take on.
-func ServiceEnv(callers []string) []string { return inheritable(callers) }
+func ServiceEnv(callers []string) []string { return environ.Inheritable(callers) }

@@ -8,6 +8,7 @@ import (
 
 	"agents/internal/proc"
 	"agents/sessions/engines"
+	"agents/sessions/internal/drivers"
 	"agents/sessions/internal/watch"
 	"agents/threads"
 )
@@ -54,7 +55,7 @@ func (h Host) Resources(ctx context.Context, ts []*threads.Thread) (Resources, e
 	}
 	before, began := proc.Measure(roots), time.Now()
 	for i, t := range ts {
-		r.Threads[i].Tokens = engines.CountTokens(watch.LoadConversation(h.folder(t)).Transcripts)
+		r.Threads[i].Tokens = drivers.CountTokens(watch.LoadConversation(h.folder(t)).Transcripts)
 	}
 	select {
 	case <-ctx.Done():

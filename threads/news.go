@@ -102,3 +102,6 @@ type Exit struct {
 	// Cause is set where the engine never ran, as after a failed setup.
 	Cause string `json:"cause,omitempty"`
 }
+
+// DialogTool is the Tool of a prompt that only the screen told of.
+const DialogTool = "dialog"

@@ -5,6 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 )
 
 // Version is this release's number.
@@ -30,4 +33,16 @@ func SameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// Older reports whether a version such as "3.3a" or "2.39.5" comes before another. One with no number does not.
+func Older(version, than string) bool {
+	numbers := func(version string) (all []int) {
+		for field := range strings.FieldsFuncSeq(version, func(r rune) bool { return r < '0' || r > '9' }) {
+			n, _ := strconv.Atoi(field)
+			all = append(all, n)
+		}
+		return all
+	}
+	return len(numbers(version)) > 0 && slices.Compare(numbers(version), numbers(than)) < 0
 }

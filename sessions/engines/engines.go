@@ -1,11 +1,12 @@
-// Package engines knows each coding agent: how it starts, and what its hooks, records and screens mean.
-// What it cannot read, it reports as unread.
+// Package engines is what a lead's side knows of the coding agents: which there are, what a thread's choice
+// comes to, whether that can run, and how to wake one that leads.
 package engines
 
 import (
 	"cmp"
 	"maps"
-	"os/exec"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,12 +27,12 @@ const (
 	Custom = "custom"
 )
 
-// Agents lists the built-in coding agents, in the order of preference.
-func Agents() []string { return []string{Claude, Codex, Gemini, Muse} }
+// agents lists the built-in coding agents, in the order of preference.
+func agents() []string { return []string{Claude, Codex, Gemini, Muse} }
 
 // Names lists every engine that a proposal may name.
 func Names(cfg config.Config) []string {
-	names := append(Agents(), Shell)
+	names := append(agents(), Shell)
 	for _, name := range slices.Sorted(maps.Keys(cfg.Engines)) {
 		if !slices.Contains(names, name) {
 			names = append(names, name)
@@ -43,7 +44,7 @@ func Names(cfg config.Config) []string {
 // Default is the first engine that is installed.
 func Default(cfg config.Config) string {
 	for _, name := range Names(cfg) {
-		if e, err := Resolve(cfg, threads.Spec{Engine: name}); err == nil && name != Shell && CheckInstalled(e) == nil {
+		if e, err := Resolve(cfg, threads.Spec{Engine: name}); err == nil && name != Shell && checkOnPath(e) == nil {
 			return name
 		}
 	}
@@ -56,7 +57,7 @@ func Resolve(cfg config.Config, spec threads.Spec) (threads.Engine, error) {
 	if !slices.Contains(Names(cfg), e.Name) {
 		return e, fault.New(fault.InvalidInput, "there is no engine %q", e.Name).WithFix("%s", text.Suggest(e.Name, Names(cfg)))
 	}
-	if e.Kind == "" && (e.Name == Shell || slices.Contains(Agents(), e.Name)) {
+	if e.Kind == "" && (e.Name == Shell || slices.Contains(agents(), e.Name)) {
 		e.Kind = e.Name
 	}
 	e.Model = cmp.Or(spec.Model, e.Model)
@@ -71,38 +72,40 @@ func Resolve(cfg config.Config, spec threads.Spec) (threads.Engine, error) {
 			WithFix(`add command = ["program", "{prompt}"] under [engines.%s]`, e.Name)
 	case e.Kind == "":
 		e.Kind = Custom
-	case !slices.Contains(Agents(), e.Kind):
+	case !slices.Contains(agents(), e.Kind):
 		return e, fault.New(fault.InvalidInput, "engine %q in config.toml has the unknown kind %q", e.Name, e.Kind).
-			WithFix("%s", text.Suggest(e.Kind, Agents()))
+			WithFix("%s", text.Suggest(e.Kind, agents()))
 	case len(e.Command) == 0:
 		e.Command = []string{e.Kind}
 	}
-	if _, err := compilePatterns(e); err != nil {
-		return e, err
-	}
-	_, err := StallAfter(e)
-	return e, err
+	return e, checkSettings(e)
 }
 
-// StallAfter is how long a turn may be silent before its lead is told.
-func StallAfter(e threads.Engine) (time.Duration, error) {
-	limit, err := time.ParseDuration(cmp.Or(e.StallAfter, "15m"))
-	if err != nil || limit <= 0 {
-		return 0, fault.New(fault.InvalidInput, "stall_after of engine %q in config.toml is %q", e.Name, e.StallAfter).
+func checkSettings(e threads.Engine) error {
+	for _, pattern := range [][2]string{{"busy", e.Busy}, {"idle", e.Idle}, {"waiting", e.Waiting}, {"error", e.Error}} {
+		if _, err := regexp.Compile(pattern[1]); err != nil {
+			return fault.New(fault.InvalidInput, "%s of engine %q in config.toml: %w", pattern[0], e.Name, err).
+				WithFix("write a regular expression in Go's syntax, between single quotes")
+		}
+	}
+	if limit, err := time.ParseDuration(e.StallAfter); e.StallAfter != "" && (err != nil || limit <= 0) {
+		return fault.New(fault.InvalidInput, "stall_after of engine %q in config.toml is %q", e.Name, e.StallAfter).
 			WithFix(`write a duration such as "15m"`)
 	}
-	return limit, nil
+	return nil
 }
 
-// CheckInstalled refuses an engine whose program is not on this machine's PATH.
-func CheckInstalled(e threads.Engine) error {
-	program := config.ExpandHome(e.Command[0])
-	if strings.Contains(program, "/") && program[0] != '/' {
-		return nil // it is in the worktree, which may not exist yet
-	}
-	if _, err := exec.LookPath(program); err != nil {
-		return fault.New(fault.EngineMissing, "engine %s needs %s, which is not on the PATH", e.Name, program).
-			WithFix("install it, or choose another engine with --engine")
-	}
-	return nil
+// Tokens are what a thread has used, by its engines' own records.
+type Tokens struct {
+	// Input leaves out what was read from the vendor's cache, which is Cached.
+	Input  int64 `json:"input"`
+	Cached int64 `json:"cached"`
+	Output int64 `json:"output"`
+}
+
+// InsideAgent reports whether this process was started by a coding agent, whose commands may have a terminal too.
+func InsideAgent() bool {
+	return slices.ContainsFunc([]string{"AI_AGENT", "CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI"}, func(name string) bool {
+		return os.Getenv(name) != ""
+	})
 }

@@ -99,6 +99,28 @@ func TestAnUnattendedWorker(t *testing.T) {
 	}
 }
 
+// TestAnEngineThatIsTooOldIsRefused gives each real engine an old version number, and then takes a flag out of its help.
+func TestAnEngineThatIsTooOldIsRefused(t *testing.T) {
+	t.Parallel()
+	for engine, flag := range map[string]string{"claude": "manual", "codex": "--no-daemon", "gemini": "--policy"} {
+		s := newShop(t)
+		help, err := s.Command(rig.Program(t, engine), "--help").Output()
+		testrig.Must(t, err)
+		old := filepath.Join(s.Dir, engine)
+		testrig.Must(t, os.WriteFile(old, []byte("#!/bin/sh\ncase $1 in --version) echo 0.1.3;; --help) cat $0.help;; esac\n"), 0o755))
+		testrig.Write(t, filepath.Join(s.State, "config.toml"), "[engines."+engine+"]\ncommand = ['"+old+"']\n")
+		testrig.Write(t, old+".help", string(help))
+		s.open(threads.Spec{ID: "api", Engine: engine, Brief: "It has all that we pass."})
+
+		testrig.Write(t, old+".help", strings.ReplaceAll(string(help), flag, ""))
+		s.Feed(`[{"id":"web","brief":"b","engine":"`+engine+`"}]`, "propose", "shop", "-")
+		refusal := read(s.Try("", "go", "shop", "web")).Error
+		if refusal.Code != fault.EngineMissing || !strings.Contains(refusal.Message, "0.1.3 is too old") || exists(worker{s, "web"}.tree()) {
+			t.Errorf("%s: %+v", engine, refusal)
+		}
+	}
+}
+
 func TestDoctorNamesTheTestedVersions(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)

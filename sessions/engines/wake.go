@@ -17,6 +17,7 @@ import (
 	"agents/allowlist"
 	"agents/internal/clock"
 	"agents/internal/config"
+	"agents/internal/jsonl"
 	"agents/internal/shellwords"
 	"agents/internal/text"
 )
@@ -30,22 +31,26 @@ const wakeSeconds = 24 * 24 * 60 * 60
 // LeadSettings are all of Claude Code's settings that a lead needs: its allow-list and its wake hook.
 type LeadSettings struct {
 	allowlist.ClaudeSettings
-	Hooks hookTable `json:"hooks"`
+	Hooks map[string][]wakeHooks `json:"hooks"`
+}
+
+type wakeHooks struct {
+	Hooks []wakeHook `json:"hooks"`
+}
+
+type wakeHook struct {
+	Type    string `json:"type"`
+	Command string `json:"command"`
+	Timeout int    `json:"timeout"`
+	// Rewake has Claude Code run it in the background, and start a turn if it exits with status 2.
+	Rewake bool `json:"asyncRewake"`
 }
 
 // ClaudeLeadSettings returns them. program is agents itself, by a path that outlasts an upgrade.
 func ClaudeLeadSettings(program string) LeadSettings {
-	settings := LeadSettings{ClaudeSettings: allowlist.ClaudeLead(), Hooks: hookTable{}}
-	settings.Hooks.addWake(program)
-	return settings
-}
-
-// addWake starts a waiter with each turn as well as after it, since a turn that a person interrupts fires no Stop.
-func (t hookTable) addWake(program string) {
-	waiter := hookCommand{Type: "command", Command: shellwords.Join(program, WakeVerb), Timeout: wakeSeconds, Rewake: true}
-	for _, event := range []string{"SessionStart", "UserPromptSubmit", "Stop"} {
-		t[event] = append(t[event], hookGroup{Hooks: []hookCommand{waiter}})
-	}
+	waiter := []wakeHooks{{[]wakeHook{{Type: "command", Command: shellwords.Join(program, WakeVerb), Timeout: wakeSeconds, Rewake: true}}}}
+	// One starts with each turn as well as after it, since a turn that a person interrupts fires no Stop.
+	return LeadSettings{allowlist.ClaudeLead(), map[string][]wakeHooks{"SessionStart": waiter, "UserPromptSubmit": waiter, "Stop": waiter}}
 }
 
 // Rest is what is known of whether a lead could take a turn now.
@@ -110,7 +115,7 @@ func (s CodexSession) Rest() (rest Rest) {
 	}
 	transcripts, _ := fs.Glob(os.DirFS(s.Home), "sessions/*/*/*/rollout-*"+s.ID+".jsonl")
 	for _, name := range transcripts {
-		eachRecord(filepath.Join(s.Home, name), 256<<10, `"event_msg"`, func(r record) {
+		jsonl.Each(filepath.Join(s.Home, name), 256<<10, `"event_msg"`, func(r record) {
 			switch r.Payload.Type {
 			case "task_started":
 				rest = Rest{Busy: clock.Age(r.Timestamp) < time.Hour} // a Codex that was killed never ends its turn

@@ -19,6 +19,7 @@ import (
 	"agents/internal/atomicfile"
 	"agents/internal/config"
 	"agents/internal/text"
+	"agents/sessions/internal/environ"
 	"agents/threads"
 )
 
@@ -124,17 +125,11 @@ func (s *server) environment(ctx context.Context) []string {
 	if s.Login {
 		env = append(env, loginEnv(ctx)...)
 	}
-	env = slices.DeleteFunc(slices.Concat(env, s.Env), func(entry string) bool { return strings.HasPrefix(entry, "AGENTS_HOME=") })
-	return append(env, "AGENTS_HOME="+s.host.Home.State)
+	return append(environ.Without(slices.Concat(env, s.Env), "AGENTS_HOME"), "AGENTS_HOME="+s.host.Home.State)
 }
 
 // adopt makes that this process's own, for a method that starts no tmux server, which would keep it.
-func (s *server) adopt(ctx context.Context) {
-	for _, entry := range s.environment(ctx) {
-		name, value, _ := strings.Cut(entry, "=")
-		_ = os.Setenv(name, value)
-	}
-}
+func (s *server) adopt(ctx context.Context) { environ.Set(s.environment(ctx)) }
 
 // envMark starts the output of PrintEnv.
 const envMark = "\x00agents:environment\x00"

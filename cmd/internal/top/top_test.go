@@ -226,6 +226,36 @@ func TestAttachFromOutsideTmux(t *testing.T) {
 	term.shows("WAITING ON YOU", "[Screen]", "typed by a person")
 }
 
+func TestAttachFindsTheWorkerAmongOtherPanes(t *testing.T) {
+	w := newWorld(t)
+	start(w, "shop", threads.Spec{ID: "api", Command: "echo in api; exec cat"})
+	for _, when := range []string{"in a split window", "reopened beside the session that the split has kept"} {
+		v := look(w, "api")
+		for _, how := range []string{"agents attach api", v.Attach} {
+			window := "=" + v.Session + ":"
+			w.Tmux("set", "-w", "-t", window, "remain-on-exit", "on", ";", "split-window", "-Z", "-t", window, "true")
+			term := newTerminal(w, 100, 40, "", how)
+			term.shows("in api")
+			words := fmt.Sprintf("%s, by %.6s", when, how)
+			term.press(words, "Enter")
+			term.shows(words, words)
+			term.press("C-b", "d")
+			term.shows("exit status 0")
+		}
+		w.Agents("stop", "api")
+		w.Agents("go", "api")
+	}
+}
+
+// A server that `go` starts gives its environment to every pane that a person opens later.
+func TestAPersonsPaneIsNotTakenForTheLeads(t *testing.T) {
+	w := newWorld(t)
+	start(w.With("CLAUDECODE=1", "CLAUDE_CODE_CHILD_X=1", "EDITOR=ed"), "shop", threads.Spec{ID: "api", Command: "exec cat"})
+	if env := w.Tmux("show-environment", "-g"); strings.Contains(env, "CLAUDE") || !strings.Contains(env, "EDITOR=ed") {
+		t.Errorf("the server hands on:\n%s", env)
+	}
+}
+
 func TestAttachFromInsideTmux(t *testing.T) {
 	w := newWorld(t)
 	start(w, "shop", threads.Spec{ID: "newer", Command: "echo in newer; exec cat"}, threads.Spec{ID: "older", Command: "echo in older; " + blocks})

@@ -11,7 +11,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -19,7 +18,7 @@ import (
 
 	"agents/internal/crash"
 	"agents/internal/fault"
-	"agents/internal/git"
+	"agents/sessions/internal/environ"
 )
 
 // patience is how long a server may take over one call before it counts as unreachable.
@@ -92,7 +91,8 @@ func (s Server) Run(ctx context.Context, stdin io.Reader, commands ...[]string) 
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(timed, program, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, &stdout, &stderr
-	cmd.Dir, cmd.Env = "/", clientEnv()
+	// A server that this starts hands the environment to the user's own panes for the rest of its life.
+	cmd.Dir, cmd.Env = "/", environ.Without(environ.Inheritable(os.Environ()), "TMUX", "TMUX_PANE", "AGENTS_OUTPUT")
 	cmd.WaitDelay = 2 * time.Second // the server is handed our pipes, and a hung one never closes them
 	defer crash.Point()
 	switch err := cmd.Run(); {
@@ -123,14 +123,4 @@ func (s Server) explain(failure error) error {
 	}
 	return fault.New(fault.HostUnreachable, "the tmux socket %s cannot be used: %w", s.Socket, failure).
 		WithFix("set AGENTS_TMUX_SOCKET to a path of under 100 bytes in a folder of your own")
-}
-
-// clientEnv is what a server that we start hands to the user's own panes for the rest of its life.
-func clientEnv() []string {
-	return slices.DeleteFunc(git.CleanEnv(os.Environ()), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains([]string{
-			"TMUX", "TMUX_PANE", "AGENTS_OUTPUT", "AGENTS_RUN", "AGENTS_PROJECT", "AGENTS_THREAD", "CODEX_THREAD_ID",
-		}, name)
-	})
 }

@@ -13,6 +13,7 @@ import (
 	"agents/internal/fault"
 	"agents/internal/text"
 	"agents/sessions/engines"
+	"agents/sessions/internal/drivers"
 	"agents/threads"
 )
 
@@ -35,7 +36,7 @@ type post struct {
 }
 
 func opening(id string) string { return "[message " + id + " " }
-func closing(id string) string { return engines.MessageEnd + id + "]" }
+func closing(id string) string { return drivers.MessageEnd + id + "]" }
 
 // frame makes a message text to any engine: none runs what starts with our words, or completes what ends with them.
 func (w *Watcher) frame(o order) string {

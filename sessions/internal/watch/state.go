@@ -7,7 +7,7 @@ import (
 
 	"agents/inbox"
 	"agents/internal/text"
-	"agents/sessions/engines"
+	"agents/sessions/internal/drivers"
 	"agents/threads"
 )
 
@@ -18,7 +18,7 @@ const reminder = "Your turn ended with no report, so your lead does not know whe
 // state is what is known of a running engine. It does no input or output: what it wants done, it leaves in
 // events and verdicts.
 type state struct {
-	driver     engines.Driver
+	driver     drivers.Driver
 	stallAfter time.Duration
 	// settled reports whether the end of a turn needs nothing: the worker has reported, or a message is on its way.
 	settled func() bool
@@ -34,7 +34,7 @@ type state struct {
 	lastHeld  time.Time // by a prompt or an error, which is no silence
 	firstDue  time.Time // until then, an idle screen is one that has yet to take the first prompt
 	turnID    string
-	prepared  *engines.Request
+	prepared  *drivers.Request
 	last      *look
 	unsure    bool // the screen must be read again soon
 	troubleAt time.Time
@@ -48,18 +48,18 @@ type state struct {
 
 // prompt is a request that is open, or, with no Via, a dialog that only the screen told of.
 type prompt struct {
-	engines.Request
+	drivers.Request
 	id     string
 	hook   string
 	opened time.Time
 	shown  bool
 }
 
-func (p *prompt) endsWithTurn() bool { return p.Via == engines.ByKey || p.Via == "" }
+func (p *prompt) endsWithTurn() bool { return p.Via == drivers.ByKey || p.Via == "" }
 
 type verdict struct {
 	hook string
-	engines.Verdict
+	drivers.Verdict
 }
 
 func (s *state) activity() threads.Activity {
@@ -76,11 +76,11 @@ func (s *state) hear(n note, now time.Time) {
 	s.heard, s.lastSign, s.last, s.toldStall = true, now, nil, false
 	s.unsure = false
 	switch n.Kind {
-	case engines.Submitted:
+	case drivers.Submitted:
 		s.begin()
 		s.turnID, s.firstDue = n.Turn, time.Time{}
-		s.close(func(p *prompt) bool { return p.Via != engines.ByHook }) // that engine takes prompts behind a dialog
-	case engines.ToolRan:
+		s.close(func(p *prompt) bool { return p.Via != drivers.ByHook }) // that engine takes prompts behind a dialog
+	case drivers.ToolRan:
 		s.cause, s.troubleAt = "", time.Time{}
 		if i := slices.IndexFunc(s.prompts, func(p *prompt) bool { return p.Same(*n.Request) }); i >= 0 {
 			s.closeOne(s.prompts[i])
@@ -89,22 +89,22 @@ func (s *state) hear(n note, now time.Time) {
 			s.turn = threads.TurnWorking
 		}
 		s.unsure = s.turn == threads.TurnIdle // it may be late news of the last turn, or a turn that no hook began
-	case engines.Preparing:
+	case drivers.Preparing:
 		s.prepared = n.Request
-	case engines.Asked:
+	case drivers.Asked:
 		s.asked(n, now)
-	case engines.Dismissed:
+	case drivers.Dismissed:
 		s.prompts = slices.DeleteFunc(s.prompts, func(p *prompt) bool { return p.hook == n.Hook })
 		s.unsure = true
-	case engines.Ended:
+	case drivers.Ended:
 		s.ended(n)
-	case engines.Failed:
+	case drivers.Failed:
 		s.end("", n.Text)
-	case engines.Interrupted:
+	case drivers.Interrupted:
 		s.end(cmp.Or(n.Text, interrupted), "")
-	case engines.Unclear:
+	case drivers.Unclear:
 		s.unsure = true
-	case engines.Alive:
+	case drivers.Alive:
 	}
 }
 
@@ -123,11 +123,11 @@ func (s *state) asked(n note, now time.Time) {
 		r = *s.prepared
 	}
 	s.prepared, s.cause = nil, ""
-	if r.Via != engines.ByMessage {
+	if r.Via != drivers.ByMessage {
 		s.turn = threads.TurnWorking
 	}
 	// The same call again means that a person settled the last one, which no hook tells.
-	s.close(func(p *prompt) bool { return p.Via == "" || p.Via == engines.ByKey && p.Same(r) })
+	s.close(func(p *prompt) bool { return p.Via == "" || p.Via == drivers.ByKey && p.Same(r) })
 	s.open(&prompt{Request: r, hook: n.Hook, opened: now})
 	s.lastAsked, s.unsure = now, len(s.prompts) > 1
 }
@@ -151,7 +151,7 @@ func (s *state) closeOne(p *prompt) { s.close(func(other *prompt) bool { return 
 
 // dialogUp reports whether the engine waits on any of the prompts.
 func (s *state) dialogUp() bool {
-	return slices.ContainsFunc(s.prompts, func(p *prompt) bool { return p.Via != engines.ByMessage })
+	return slices.ContainsFunc(s.prompts, func(p *prompt) bool { return p.Via != drivers.ByMessage })
 }
 
 func (s *state) owesReport() bool { return !s.toldIdle && len(s.prompts) == 0 && !s.settled() }

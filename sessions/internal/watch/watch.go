@@ -3,6 +3,7 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -14,7 +15,7 @@ import (
 	"agents/internal/bell"
 	"agents/internal/store"
 	"agents/internal/text"
-	"agents/sessions/engines"
+	"agents/sessions/internal/drivers"
 	"agents/sessions/internal/tmux"
 	"agents/threads"
 )
@@ -65,8 +66,8 @@ func New(run Run) (*Watcher, error) {
 	}
 	now := time.Now()
 	w := &Watcher{run: run, bell: rung, conversation: LoadConversation(run.Folder), redactor: text.Redactor(os.Environ())}
-	w.state = state{driver: engines.DriverOf(run.Engine), settled: w.settled, turn: threads.TurnWorking, started: now, lastSign: now}
-	w.stallAfter, _ = engines.StallAfter(run.Engine)
+	w.state = state{driver: drivers.For(run.Engine), settled: w.settled, turn: threads.TurnWorking, started: now, lastSign: now}
+	w.stallAfter, _ = time.ParseDuration(cmp.Or(run.Engine.StallAfter, "15m"))
 	if w.toldIdle = !run.Prompted; run.Prompted {
 		_ = atomicfile.Remove(run.Folder.LastReport())
 		if w.driver.Hooked() {
@@ -125,7 +126,7 @@ func (w *Watcher) listen() {
 		if w.conversation.note(w.run.Engine, n.Signal) {
 			_ = w.conversation.save(w.run.Folder)
 		}
-		if n.Kind == engines.Submitted {
+		if n.Kind == drivers.Submitted {
 			w.transcript = n.Transcript
 			w.confirm(n.Text)
 		}
@@ -150,10 +151,10 @@ func (w *Watcher) read(ctx context.Context) {
 }
 
 func (w *Watcher) look(ctx context.Context) *look {
-	capture, err := w.run.Server.Styled(ctx, w.run.Pane, engines.ScreenHeader)
+	capture, err := w.run.Server.Styled(ctx, w.run.Pane, drivers.ScreenHeader)
 	l := &look{when: time.Now()}
 	if err == nil && w.driver.Look != nil {
-		screen := engines.ParseScreen(capture)
+		screen := drivers.ParseScreen(capture)
 		l.Sight, l.screen = w.driver.Look(screen), screen.String()
 	}
 	return l

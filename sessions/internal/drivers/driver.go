@@ -1,17 +1,18 @@
-package engines
+// Package drivers knows each coding agent as its launcher must: how it starts, and what its hooks, records and
+// screens mean. What it cannot read, it reports as unread.
+package drivers
 
 import (
 	"encoding/json"
 	"strings"
 
 	"agents/internal/text"
+	"agents/sessions/engines"
 	"agents/threads"
 )
 
 // Driver is all that is known about one kind of engine. A field is nil where the engine has no such thing.
 type Driver struct {
-	// Tested is the version that the tests run.
-	Tested string
 	// Latest stands for a conversation's id in an engine that tells none, but can resume the latest of its folder.
 	Latest string
 	// Look reads its screen.
@@ -25,25 +26,25 @@ type Driver struct {
 	count  func(transcript string, tally tally)
 }
 
-// DriverOf returns the driver of a resolved engine.
-func DriverOf(e threads.Engine) Driver {
+// For returns the driver of a resolved engine.
+func For(e threads.Engine) Driver {
 	switch e.Kind {
-	case Claude:
+	case engines.Claude:
 		return claude()
-	case Codex:
+	case engines.Codex:
 		return codex()
-	case Gemini:
+	case engines.Gemini:
 		return gemini()
-	case Muse:
+	case engines.Muse:
 		return muse(e)
 	}
 	return custom(e)
 }
 
-func driverOfKind(kind string) Driver {
+func forKind(kind string) Driver {
 	var e threads.Engine
 	e.Kind = kind
-	return DriverOf(e)
+	return For(e)
 }
 
 // Hooked reports whether the engine tells its state through hooks.
@@ -102,9 +103,6 @@ type Request struct {
 	Via       Via        `json:"via,omitempty"`
 }
 
-// DialogTool is the Tool of a request that only the screen told of.
-const DialogTool = "dialog"
-
 // Same reports whether both are about the same call.
 func (r Request) Same(other Request) bool { return r.Tool == other.Tool && r.Subject == other.Subject }
 
@@ -126,7 +124,7 @@ type Verdict struct {
 // A payload that is not understood only says that the hooks work.
 func Hear(kind string, raw []byte) (signal Signal, reply func(Verdict) []byte) {
 	var p payload
-	d := driverOfKind(kind)
+	d := forKind(kind)
 	_ = json.Unmarshal(raw, &p) // a field of an unexpected type stays empty
 	signal.Kind = Alive
 	if d.hear != nil {

@@ -1,4 +1,4 @@
-package engines
+package drivers
 
 import (
 	"bytes"
@@ -13,11 +13,13 @@ import (
 	"unicode"
 
 	"agents/internal/git"
+	"agents/internal/jsonl"
+	"agents/sessions/engines"
 )
 
 func codex() Driver {
 	return Driver{
-		Tested: "0.177.3", Look: lookAtCodex, Recorded: codexRecorded,
+		Look: lookAtCodex, Recorded: codexRecorded,
 		launch: launchCodex, hear: hearCodex, count: countCodex,
 		reply: func(_ payload, v Verdict) any { return turnDecision{Decision: "block", Reason: v.Refusal} },
 	}
@@ -165,7 +167,7 @@ func codexRecorded(transcript, turn string) (signal Signal, ended bool) {
 			}
 		}
 	}
-	eachRecord(transcript, 256<<10, `"event_msg"`, func(r record) {
+	jsonl.Each(transcript, 256<<10, `"event_msg"`, func(r record) {
 		switch p := r.Payload; {
 		case p.Type == "task_started" && ended: // it began the next by itself
 			ended, turn = false, p.Turn
@@ -230,9 +232,9 @@ func countCodex(transcript string, replies tally) {
 			}
 		}
 	}
-	eachRecord(transcript, 0, `"token_count"`, func(r record) {
+	jsonl.Each(transcript, 0, `"token_count"`, func(r record) {
 		if info := r.Payload.Info; info != nil { // a running total: the last one stands
-			replies[transcript] = Tokens{Input: info.Total.Input - info.Total.Cached, Cached: info.Total.Cached, Output: info.Total.Output}
+			replies[transcript] = engines.Tokens{Input: info.Total.Input - info.Total.Cached, Cached: info.Total.Cached, Output: info.Total.Output}
 		}
 	})
 }

@@ -1,4 +1,4 @@
-package engines
+package drivers
 
 import (
 	"cmp"
@@ -10,12 +10,14 @@ import (
 	"strings"
 
 	"agents/internal/atomicfile"
+	"agents/internal/jsonl"
 	"agents/internal/text"
+	"agents/sessions/engines"
 )
 
 func gemini() Driver {
 	return Driver{
-		Tested: "0.72.0", Look: lookAtGemini, launch: launchGemini, hear: hearGemini, count: countGemini,
+		Look: lookAtGemini, launch: launchGemini, hear: hearGemini, count: countGemini,
 		reply: func(_ payload, v Verdict) any { return turnDecision{Decision: "deny", Reason: v.Refusal} },
 	}
 }
@@ -179,7 +181,7 @@ func geminiRequest(p payload) *Request {
 }
 
 var (
-	geminiBusy        = pattern(`\(esc to cancel, \d|Resuming session`)
+	geminiBusy        = pattern(`\(esc to cancel, \d`)
 	geminiPlaceholder = pattern(`^[* ]*(Type your message or (@path/to/file|.*space to talk.*)|Press '(Esc|i)' for (NORMAL|INSERT) mode\.)$`)
 	geminiOther       = pattern(`(?m)^(● )?(\d)\. +Enter a custom value$`)
 )
@@ -228,9 +230,9 @@ func countGemini(transcript string, replies tally) {
 		ID     string
 		Tokens *struct{ Input, Cached, Output, Thoughts int64 }
 	}
-	eachRecord(transcript, 0, `"tokens"`, func(r record) {
+	jsonl.Each(transcript, 0, `"tokens"`, func(r record) {
 		if t := r.Tokens; t != nil {
-			replies[r.ID] = Tokens{Input: t.Input - t.Cached, Cached: t.Cached, Output: t.Output + t.Thoughts}
+			replies[r.ID] = engines.Tokens{Input: t.Input - t.Cached, Cached: t.Cached, Output: t.Output + t.Thoughts}
 		}
 	})
 }

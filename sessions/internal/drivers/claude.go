@@ -1,4 +1,4 @@
-package engines
+package drivers
 
 import (
 	"encoding/json"
@@ -7,16 +7,17 @@ import (
 	"slices"
 	"strings"
 
-	"agents/allowlist"
 	"agents/internal/config"
+	"agents/internal/jsonl"
 	"agents/internal/text"
+	"agents/sessions/engines"
 )
 
 // answerSeconds is how long a permission hook may wait for the lead. After that only the dialog is left.
 const answerSeconds = 14 * 24 * 60 * 60
 
 func claude() Driver {
-	return Driver{Tested: "2.1.358", Look: lookAtClaude, launch: launchClaude, hear: hearClaude, reply: replyToClaude, count: countClaude}
+	return Driver{Look: lookAtClaude, launch: launchClaude, hear: hearClaude, reply: replyToClaude, count: countClaude}
 }
 
 func launchClaude(s Start) (Launch, error) {
@@ -32,13 +33,11 @@ func launchClaude(s Start) (Launch, error) {
 	hooks.add(s.stateHook(), hookSeconds, "", "SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "Stop", "StopFailure")
 	hooks.add(s.stateHook(), answerSeconds, "", "PermissionRequest")
 	s.addGuard(hooks, "claude-code", hookSeconds, "Write|Edit|MultiEdit|NotebookEdit|Bash", "PreToolUse")
-	ours := claudeSettings{Hooks: hooks, SkipWarning: s.Engine.Unattended}
 	if s.Lead {
-		ours.Permissions = new(ClaudeLeadSettings(s.Program).Permissions)
-		hooks.addWake(s.Program)
+		settings = merged(settings, engines.ClaudeLeadSettings(s.Program))
 	}
 	path := s.Folder.File("claude-settings.json")
-	if err := writeJSON(path, merged(settings, ours)); err != nil {
+	if err := writeJSON(path, merged(settings, claudeSettings{Hooks: hooks, SkipWarning: s.Engine.Unattended})); err != nil {
 		return Launch{}, err
 	}
 	argv = append(argv, "--settings", path)
@@ -49,8 +48,7 @@ func launchClaude(s Start) (Launch, error) {
 }
 
 type claudeSettings struct {
-	Hooks       hookTable                    `json:"hooks"`
-	Permissions *allowlist.ClaudePermissions `json:"permissions,omitempty"`
+	Hooks hookTable `json:"hooks"`
 	// These two are always written as false: the user's own value would silence our hooks,
 	// and a suggested prompt costs tokens and can pass for a person's draft.
 	DisableHooks bool `json:"disableAllHooks"`
@@ -201,9 +199,9 @@ func countClaude(transcript string, replies tally) {
 	}
 	subagents, _ := filepath.Glob(filepath.Join(strings.TrimSuffix(transcript, ".jsonl"), "subagents", "*.jsonl"))
 	for _, path := range append(subagents, transcript) {
-		eachRecord(path, 0, `"usage"`, func(r record) {
+		jsonl.Each(path, 0, `"usage"`, func(r record) {
 			if u := r.Message.Usage; r.Type == "assistant" {
-				replies[r.Message.ID] = Tokens{Input: u.Input + u.Written, Cached: u.Cached, Output: u.Output}
+				replies[r.Message.ID] = engines.Tokens{Input: u.Input + u.Written, Cached: u.Cached, Output: u.Output}
 			}
 		})
 	}

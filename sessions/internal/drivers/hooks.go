@@ -1,4 +1,4 @@
-package engines
+package drivers
 
 import (
 	"cmp"
@@ -23,8 +23,6 @@ type hookCommand struct {
 	Type    string `json:"type"`
 	Command string `json:"command"`
 	Timeout int    `json:"timeout"`
-	// Rewake has Claude Code run it in the background, and start a turn if it exits with status 2.
-	Rewake bool `json:"asyncRewake,omitempty"`
 }
 
 // hookFile is a settings file that holds only hooks.

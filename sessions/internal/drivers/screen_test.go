@@ -1,4 +1,4 @@
-package engines
+package drivers
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"agents/internal/config"
 	"agents/internal/fault"
 	"agents/internal/testrig"
+	"agents/sessions/engines"
 	"agents/threads"
 )
 
@@ -19,7 +20,7 @@ func lookAt(t *testing.T, name string) Sight {
 	capture, err := os.ReadFile(filepath.Join("testdata", "screens", name+".txt"))
 	testrig.Must(t, err)
 	kind, _, _ := strings.Cut(name, "-")
-	return driverOfKind(kind).Look(ParseScreen(string(capture)))
+	return forKind(kind).Look(ParseScreen(string(capture)))
 }
 
 func describe(s Sight) string {
@@ -79,6 +80,7 @@ func TestRealScreens(t *testing.T) {
 		"gemini-yolo":            "ready",
 		"gemini-no-color":        "ready",
 		"gemini-interrupted":     "ready",
+		"gemini-resuming":        "unreadable", // it has no input box meanwhile, so a message waits
 		"gemini-busy":            "busy",
 		"gemini-draft":           "draft half a tho",
 		"gemini-no-color-draft":  "draft half",
@@ -108,8 +110,8 @@ func TestRealScreens(t *testing.T) {
 
 func TestAnotherProgramsScreenIsNeverReady(t *testing.T) {
 	for _, capture := range []string{"", "0 1\n", "1 1\nbye\nuser@host:~$ \n", "99 1\n\x1b[38;5m\x1b]8;;\x1b[", "0 1\n────\n────\n"} {
-		for _, kind := range []string{Claude, Codex, Gemini, Muse} {
-			if sight := driverOfKind(kind).Look(ParseScreen(capture)); sight != (Sight{}) {
+		for _, kind := range []string{engines.Claude, engines.Codex, engines.Gemini, engines.Muse} {
+			if sight := forKind(kind).Look(ParseScreen(capture)); sight != (Sight{}) {
 				t.Errorf("%s reads %q as %s", kind, capture, describe(sight))
 			}
 		}
@@ -167,7 +169,7 @@ func TestADialogShowsOnlyItsOwnRequest(t *testing.T) {
 func TestPatternsFromConfig(t *testing.T) {
 	table := config.Engine{Command: []string{"bot"}, Busy: `thinking\.\.\.\z`, Idle: `^bot>$`, Waiting: `\[y/n\]$`, Error: `^quota .*`, AllowKey: "y"}
 	resolve := func() (threads.Engine, error) {
-		return Resolve(config.Config{Engines: map[string]config.Engine{"bot": table}}, threads.Spec{Engine: "bot"})
+		return engines.Resolve(config.Config{Engines: map[string]config.Engine{"bot": table}}, threads.Spec{Engine: "bot"})
 	}
 	e, err := resolve()
 	testrig.Must(t, err)
@@ -180,7 +182,7 @@ func TestPatternsFromConfig(t *testing.T) {
 		"quota used up\nbot> Go. [end\n of m1]\nbot>": "ready",
 		"bot> half a tho":                             "unreadable",
 	} {
-		if got := describe(DriverOf(e).Look(ParseScreen("0 1\n" + screen))); got != want {
+		if got := describe(For(e).Look(ParseScreen("0 1\n" + screen))); got != want {
 			t.Errorf("%q reads as %s, want %s", screen, got, want)
 		}
 	}

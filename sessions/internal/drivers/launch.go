@@ -1,4 +1,4 @@
-package engines
+package drivers
 
 import (
 	"bytes"
@@ -13,6 +13,7 @@ import (
 	"agents/internal/atomicfile"
 	"agents/internal/config"
 	"agents/internal/git"
+	"agents/sessions/engines"
 	"agents/threads"
 )
 
@@ -54,7 +55,7 @@ func (s Start) Launch() (Launch, error) {
 	} else if s.Prompt != "" && strings.ContainsAny(s.Prompt[:1], "!/-") { // an engine would run it
 		s.Prompt = "Your brief:\n" + s.Prompt
 	}
-	return DriverOf(s.Engine).launch(s)
+	return For(s.Engine).launch(s)
 }
 
 // program is the command without our arguments or the thread's.
@@ -73,7 +74,7 @@ func (s Start) args(unattended ...string) []string {
 		return slices.Clone(e.Args)
 	case len(e.UnattendedArgs) > 0:
 		return slices.Concat(e.Args, e.UnattendedArgs)
-	case SkipsPermissions(e) != "":
+	case engines.SkipsPermissions(e) != "":
 		return slices.Clone(e.Args)
 	}
 	return slices.Concat(e.Args, unattended)
@@ -136,25 +137,4 @@ func (s Start) placeHooks(name string, hooks hookTable) bool {
 		}
 	}
 	return checkout.Exclude("/"+name) == nil && writeJSON(copied, hookFile{hooks}) == nil && writeJSON(path, hookFile{hooks}) == nil
-}
-
-// LeadsOwn reports whether a variable ties a process to the engine session that the lead runs in.
-// The user's own settings for an engine, which look much the same, must pass.
-func LeadsOwn(name string) bool {
-	return slices.ContainsFunc(strings.Fields(`
-		AI_AGENT CLAUDECODE CLAUDE_PID CLAUDE_EFFORT CLAUDE_PROJECT_DIR CLAUDE_ENV_FILE
-		CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_EXECPATH CLAUDE_CODE_SSE_PORT CLAUDE_CODE_SESSION_ID CLAUDE_CODE_SESSION_ATTENDED
-		CLAUDE_CODE_CHILD_* CLAUDE_CODE_MESSAGING_* CLAUDE_CODE_STARTER_* CLAUDE_CODE_PERSONS_*
-		CODEX_CI CODEX_VERSION CODEX_THREAD_ID CODEX_SESSION_ID CODEX_TOOL_CALL_ID CODEX_SANDBOX* CODEX_MANAGED_*
-		GEMINI_CLI GEMINI_CLI_IN_SHELL GEMINI_CLI_NO_RELAUNCH GEMINI_SESSION_ID`), func(own string) bool {
-		prefix, family := strings.CutSuffix(own, "*")
-		return name == own || family && strings.HasPrefix(name, prefix)
-	})
-}
-
-// InsideAgent reports whether this process was started by a coding agent, whose commands may have a terminal too.
-func InsideAgent() bool {
-	return slices.ContainsFunc([]string{"AI_AGENT", "CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI"}, func(name string) bool {
-		return os.Getenv(name) != ""
-	})
 }

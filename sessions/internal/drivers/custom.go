@@ -1,10 +1,10 @@
-package engines
+package drivers
 
 import (
 	"regexp"
 	"strings"
 
-	"agents/internal/fault"
+	"agents/sessions/engines"
 	"agents/threads"
 )
 
@@ -17,7 +17,7 @@ const MessageEnd = "[end of "
 // custom drives a shell command, or an engine from config.toml. With no patterns its screen is never read.
 func custom(e threads.Engine) Driver {
 	d := Driver{launch: launchCustom}
-	if p, err := compilePatterns(e); err == nil && p != (patterns{}) {
+	if p := (patterns{compile(e.Busy), compile(e.Idle), compile(e.Waiting), compile(e.Error)}); p != (patterns{}) {
 		d.Look = func(s Screen) Sight { return p.look(e, s) }
 	}
 	return d
@@ -25,7 +25,7 @@ func custom(e threads.Engine) Driver {
 
 func launchCustom(s Start) (Launch, error) {
 	argv := s.program()
-	if s.Engine.Kind == Custom {
+	if s.Engine.Kind == engines.Custom {
 		fill := strings.NewReplacer("{prompt}", s.Prompt, "{brief_file}", s.Folder.Brief(), "{model}", s.Engine.Model)
 		for i := range argv {
 			argv[i] = fill.Replace(argv[i])
@@ -34,22 +34,15 @@ func launchCustom(s Start) (Launch, error) {
 	return Launch{Argv: append(argv, s.args()...)}, nil
 }
 
+// patterns are the engine's from config.toml, which Resolve has checked. One that is not set is nil.
 type patterns struct{ busy, idle, waiting, failure *regexp.Regexp }
 
-func compilePatterns(e threads.Engine) (p patterns, err error) {
-	compile := func(key, expr string) *regexp.Regexp {
-		if expr == "" {
-			return nil
-		}
-		if _, wrong := regexp.Compile(expr); wrong != nil {
-			err = fault.New(fault.InvalidInput, "%s of engine %q in config.toml: %w", key, e.Name, wrong).
-				WithFix("write a regular expression in Go's syntax, between single quotes")
-			return nil
-		}
-		return regexp.MustCompile("(?m)" + expr)
+func compile(expr string) *regexp.Regexp {
+	if expr == "" {
+		return nil
 	}
-	p = patterns{compile("busy", e.Busy), compile("idle", e.Idle), compile("waiting", e.Waiting), compile("error", e.Error)}
-	return p, err
+	re, _ := regexp.Compile("(?m)" + expr)
+	return re
 }
 
 func (p patterns) look(e threads.Engine, s Screen) (sight Sight) {

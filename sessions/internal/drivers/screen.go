@@ -1,4 +1,4 @@
-package engines
+package drivers
 
 import (
 	"fmt"
@@ -119,7 +119,7 @@ type Dialog struct {
 func (d Dialog) Shows(r Request) bool {
 	want := squash(r.Shown)
 	if r.Partly || want == "" {
-		return letters(want) != "" && d.Mentions(want)
+		return letters(want) != "" && d.mentions(want)
 	}
 	var shown string
 	starts, ends := map[int]bool{}, map[int]bool{}
@@ -142,8 +142,8 @@ func (d Dialog) Shows(r Request) bool {
 	return len(want) >= enough && clipMark().MatchString(shown) && containsAny(shown, want[:enough], want[len(want)-enough:])
 }
 
-// Mentions reports whether the text's letters and digits stand anywhere in the dialog. Its marks may be drawn as styles.
-func (d Dialog) Mentions(text string) bool {
+// mentions reports whether the text's letters and digits stand anywhere in the dialog. Its marks may be drawn as styles.
+func (d Dialog) mentions(text string) bool {
 	return strings.Contains(letters(strings.Join(d.rows, "")), letters(text))
 }
 

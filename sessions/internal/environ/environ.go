@@ -1,0 +1,49 @@
+// Package environ says which of a caller's variables are its own, and must not reach what it starts.
+package environ
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"agents/internal/git"
+)
+
+// The variables that the launcher sets for itself.
+const (
+	// Run marks every process of a run, so that one which leaves its parent can still be found.
+	Run = "AGENTS_RUN"
+	// Folder tells a state hook whose it is. Without it the hook does nothing.
+	Folder = "AGENTS_FOLDER"
+)
+
+// Inheritable is a caller's environment less its engine's session, its own run, its folder, and a git hook's
+// repository. The user's own settings for an engine, which look much the same, pass.
+func Inheritable(env []string) []string {
+	return Without(git.CleanEnv(env), strings.Fields(Run+" "+Folder+`
+		AGENTS_COMMAND AGENTS_PROJECT AGENTS_THREAD AGENTS_BRIEF AGENTS_PORT PWD OLDPWD
+		AI_AGENT CLAUDECODE CLAUDE_PID CLAUDE_EFFORT CLAUDE_PROJECT_DIR CLAUDE_ENV_FILE
+		CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_EXECPATH CLAUDE_CODE_SSE_PORT CLAUDE_CODE_SESSION_ID CLAUDE_CODE_SESSION_ATTENDED
+		CLAUDE_CODE_CHILD_* CLAUDE_CODE_MESSAGING_* CLAUDE_CODE_STARTER_* CLAUDE_CODE_PERSONS_*
+		CODEX_CI CODEX_VERSION CODEX_THREAD_ID CODEX_SESSION_ID CODEX_TOOL_CALL_ID CODEX_SANDBOX* CODEX_MANAGED_*
+		GEMINI_CLI GEMINI_CLI_IN_SHELL GEMINI_CLI_NO_RELAUNCH GEMINI_SESSION_ID`)...)
+}
+
+// Without returns env less the variables named. A name that ends in a star stands for all that start so.
+func Without(env []string, names ...string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return slices.ContainsFunc(names, func(dropped string) bool {
+			prefix, family := strings.CutSuffix(dropped, "*")
+			return name == dropped || family && strings.HasPrefix(name, prefix)
+		})
+	})
+}
+
+// Set adds the entries to this process's environment.
+func Set(env []string) {
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		_ = os.Setenv(name, value)
+	}
+}
