@@ -7,9 +7,8 @@ package guard
 import (
 	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,7 +20,6 @@ import (
 	"agents/internal/config"
 	"agents/internal/fault"
 	"agents/internal/git"
-	"agents/internal/text"
 	"agents/threads"
 )
 
@@ -38,8 +36,6 @@ type (
 	// Gap is one reason why calls were not judged in full.
 	Gap = ledger.Gap
 )
-
-const maxRulesFile = 1 << 20
 
 // Site is the guard as seen from one folder: its project, its settings and its stage.
 type Site struct {
@@ -109,6 +105,34 @@ func At(ctx context.Context, dir string) *Site {
 	return s
 }
 
+// stageVariable carries a project's stage to a worker on another machine, whose clone has no record of its own.
+const stageVariable = "AGENTS_GUARD_STAGE"
+
+// StageEnv returns the variables that give such a worker this project's stage.
+func (s *Site) StageEnv() []string {
+	raw, err := json.Marshal(s.stage)
+	if err != nil || len(s.stage) == 0 {
+		return nil
+	}
+	return []string{stageVariable + "=" + string(raw)}
+}
+
+// firstStage is that of a project for which nothing was chosen on this machine.
+func firstStage(defaultStage string) rules.Stage {
+	stage := rules.DefaultStage(defaultStage)
+	if inherited := os.Getenv(stageVariable); len(inherited) > 0 && inherited[0] == '{' {
+		_ = json.Unmarshal([]byte(inherited), &stage) // what cannot be read adds nothing
+	}
+	return stage
+}
+
+func (s *Site) repo() (git.Repo, error) {
+	if s.scene.Here.Top == "" {
+		return git.Repo{}, fault.New(fault.InvalidInput, "%s is not in a git repository", s.dir).WithFix("run this inside the repository")
+	}
+	return git.At(s.scene.Here.Top), nil
+}
+
 // clone is the user's own checkout, which rules and settings are read from.
 func (s *Site) clone() string {
 	if here := s.scene.Here; here.Linked() {
@@ -136,72 +160,4 @@ func (s *Site) settingsFile() string {
 		return own
 	}
 	return filepath.Join(s.clone(), rules.SettingsFile)
-}
-
-// readRules returns a file with no rules along with any error.
-func (s *Site) readRules() (*rules.File, error) {
-	path := filepath.Join(s.clone(), rules.FileName)
-	source, err := text.ReadFile(path, maxRulesFile)
-	if errors.Is(err, fs.ErrNotExist) {
-		return rules.BuiltIn(), nil
-	}
-	var file *rules.File
-	if err == nil {
-		file, err = rules.Parse(path, source)
-	}
-	return cmp.Or(file, &rules.File{}), err
-}
-
-// checkRules returns what is wrong with the rules file.
-func (s *Site) checkRules() error {
-	file, err := s.rules()
-	if err != nil {
-		return err
-	}
-	return file.Check()
-}
-
-// committedAllows asks git, so that an agent cannot exempt itself by an edit. It runs only once a rule has fired.
-func (s *Site) committedAllows(ctx context.Context) []rules.Allow {
-	if file, err := s.rules(); err == nil && len(file.Allows) == 0 {
-		return nil
-	}
-	source, err := git.At(s.clone()).Pipe(ctx, nil, "cat-file", "blob", "HEAD:"+rules.FileName)
-	if err != nil {
-		return nil
-	}
-	file, err := rules.Parse(rules.FileName, text.Decode([]byte(source)))
-	if err != nil {
-		return nil
-	}
-	return file.Allows
-}
-
-// refuses reports whether a rule refuses here, given the stage and this machine's mode.
-func (s *Site) refuses(rule string) bool {
-	if s.settings.Mode == modeObserve {
-		return rules.Watching().Refuses(rule)
-	}
-	return s.stage.Refuses(rule)
-}
-
-// Verdict is every rule that fired on a call.
-type Verdict []Fired
-
-func (s *Site) verdict(findings ...Finding) Verdict {
-	v := make(Verdict, len(findings))
-	for i, f := range findings {
-		v[i] = Fired{Finding: f, Refused: s.refuses(f.Rule)}
-	}
-	return v
-}
-
-// Refusal returns the first finding that refuses.
-func (v Verdict) Refusal() (Finding, bool) {
-	for _, f := range v {
-		if f.Refused {
-			return f.Finding, true
-		}
-	}
-	return Finding{}, false
 }

@@ -70,9 +70,6 @@ func (s *Site) Status(ctx context.Context) (Status, error) {
 	return status, err
 }
 
-// RulesFile returns the number of the project's architecture rules, or what is wrong with their file.
-func (s *Site) RulesFile() (int, error) { return len(s.scene.Rules().Rules), s.checkRules() }
-
 func (r *Review) status(ctx context.Context) (status Status, err error) {
 	paths, err := r.book.Ledger.Folders(ctx)
 	if err != nil {

@@ -1,9 +1,7 @@
 package config
 
 import (
-	"os"
 	"path/filepath"
-	"strings"
 
 	"agents/internal/fault"
 )
@@ -20,6 +18,41 @@ type Config struct {
 	// Notify is a line of shell, or an argument list, to run when a thread enters one of the groups in NotifyOn.
 	Notify   any      `toml:"notify"`
 	NotifyOn []string `toml:"notify_on"`
+}
+
+// Engine is an [engines.NAME] table. It defines an engine, or adjusts the built-in one of that name.
+type Engine struct {
+	// Kind names the built-in engine that this one behaves as: a wrapper script around claude, say.
+	Kind string `toml:"kind" json:"kind,omitempty"`
+	// Command is the program and its arguments. It may hold {prompt}, {brief_file} and {model}.
+	Command []string `toml:"command" json:"command,omitempty"`
+	// Args are added for every thread, and UnattendedArgs for unattended ones.
+	Args           []string `toml:"args" json:"args,omitempty"`
+	UnattendedArgs []string `toml:"unattended_args" json:"unattended_args,omitempty"`
+	Model          string   `toml:"model" json:"model,omitempty"`
+
+	// StallAfter is how long a turn may be silent before `stalled` is filed, such as "15m".
+	StallAfter string `toml:"stall_after" json:"stall_after,omitempty"`
+	// These regular expressions read the screen of an engine that has no hooks.
+	Busy    string `toml:"busy" json:"busy,omitempty"`
+	Idle    string `toml:"idle" json:"idle,omitempty"`
+	Waiting string `toml:"waiting" json:"waiting,omitempty"`
+	Error   string `toml:"error" json:"error,omitempty"`
+	// AllowKey and DenyKey, in tmux's names, answer a dialog that Waiting matches.
+	AllowKey string `toml:"allow_key" json:"allow_key,omitempty"`
+	DenyKey  string `toml:"deny_key" json:"deny_key,omitempty"`
+}
+
+// Guard is the [guard] table: this machine's defaults for the guard.
+type Guard struct {
+	Project      string `toml:"project"`
+	Developer    string `toml:"developer"`
+	Endpoint     string `toml:"endpoint"`
+	Mode         string `toml:"mode"`
+	APIKeyFile   string `toml:"api_key_file"`
+	AdminKeyFile string `toml:"admin_key_file"`
+	FailClosed   bool   `toml:"fail_closed"`
+	DefaultStage string `toml:"default_stage"`
 }
 
 // Load reads config.toml. With no file, everything has its default.
@@ -41,14 +74,4 @@ func (h Home) Load() (Config, error) {
 			WithFix("start it with / or ~/")
 	}
 	return c, c.checkNotify(h.ConfigFile())
-}
-
-// ExpandHome resolves a leading "~/".
-func ExpandHome(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~"+string(os.PathSeparator)); ok {
-		if home, err := UserHome(); err == nil {
-			return filepath.Join(home, rest)
-		}
-	}
-	return path
 }

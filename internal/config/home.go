@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"strings"
 
 	"agents/internal/fault"
 )
@@ -56,3 +57,13 @@ func (h Home) Database() string { return filepath.Join(h.State, "agents.db") }
 
 // Project is a project's folder.
 func (h Home) Project(slug string) string { return filepath.Join(h.State, "projects", slug) }
+
+// ExpandHome resolves a leading "~/".
+func ExpandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~"+string(os.PathSeparator)); ok {
+		if home, err := UserHome(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	return path
+}

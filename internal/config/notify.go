@@ -9,27 +9,21 @@ import (
 )
 
 // NotifyCommand returns the notify command as an argument list, or nothing if none is set.
-func (c Config) NotifyCommand() (argv []string) {
-	switch command := c.Notify.(type) {
-	case string:
-		if strings.TrimSpace(command) != "" {
-			return []string{"/bin/sh", "-c", command}
-		}
-	case []any:
-		for _, item := range command {
-			word, ok := item.(string)
-			if !ok {
-				return nil
-			}
-			argv = append(argv, ExpandHome(word))
-		}
+func (c Config) NotifyCommand() []string {
+	if line, isLine := c.Notify.(string); isLine && strings.TrimSpace(line) == "" {
+		return nil
+	} else if isLine {
+		return []string{"/bin/sh", "-c", line}
+	}
+	argv, _ := Strings(c.Notify)
+	for i, word := range argv {
+		argv[i] = ExpandHome(word)
 	}
 	return argv
 }
 
 func (c Config) checkNotify(file string) error {
-	_, isText := c.Notify.(string)
-	if list, isList := c.Notify.([]any); c.Notify != nil && !isText && (!isList || len(c.NotifyCommand()) != len(list)) {
+	if _, ok := Strings(c.Notify); !ok {
 		return fault.New(fault.InvalidInput, "%s: notify is not a command", file).WithFix(`write a line of shell in quotes, or ["program", "argument"]`)
 	}
 	known := []string{"waiting-on-you", "ready-for-review", "orphaned", "exited", "idle", "done"}

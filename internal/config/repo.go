@@ -52,10 +52,11 @@ func LoadRepo(clone string) (Repo, error) {
 		to   *[]string
 	}{{"setup", file.Setup, &r.Setup}, {"teardown", file.Teardown, &r.Teardown}, {"copy", file.Copy, &r.Copy}} {
 		var ok bool
-		if *field.to, ok = stringList(field.from); !ok {
+		if *field.to, ok = Strings(field.from); !ok {
 			return Repo{}, fault.New(fault.InvalidInput, "%s: %s is not text", path, field.key).
 				WithFix(`write %s = "…" or %[1]s = ["…", "…"]`, field.key)
 		}
+		*field.to = slices.DeleteFunc(*field.to, func(s string) bool { return s == "" })
 	}
 	for _, pattern := range r.Copy {
 		if !filepath.IsLocal(pattern) || !doublestar.ValidatePattern(pattern) {
@@ -98,21 +99,4 @@ func CheckLand(land string) error {
 		return fault.New(fault.InvalidInput, "%q is not a way to land", land).WithFix("%s", text.Suggest(land, ways))
 	}
 	return nil
-}
-
-func stringList(value any) (list []string, ok bool) {
-	items, isList := value.([]any)
-	if !isList && value != nil {
-		items = []any{value}
-	}
-	for _, item := range items {
-		s, isString := item.(string)
-		if !isString {
-			return nil, false
-		}
-		if s != "" {
-			list = append(list, s)
-		}
-	}
-	return list, true
 }

@@ -89,3 +89,19 @@ func strayKey(t reflect.Type, path []string) (key string, known []string) {
 	}
 	return key, known
 }
+
+// Strings reads a value that may be written as one string or as a list of them.
+func Strings(value any) (list []string, ok bool) {
+	items, isList := value.([]any)
+	if !isList && value != nil {
+		items = []any{value}
+	}
+	for _, item := range items {
+		s, isString := item.(string)
+		if !isString {
+			return nil, false
+		}
+		list = append(list, s)
+	}
+	return list, true
+}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -19,8 +18,6 @@ import (
 	"agents/internal/atomicfile"
 	"agents/internal/git"
 	"agents/internal/jsonedit"
-	"agents/internal/shellwords"
-	"agents/threads"
 )
 
 // Request is one checkout to connect.
@@ -82,10 +79,6 @@ func Connect(ctx context.Context, req Request) (Result, error) {
 	return p.Result, nil
 }
 
-func (j *journal) has(path string) bool {
-	return slices.ContainsFunc(j.Edits, func(e *edit) bool { return e.Path == path })
-}
-
 func (w write) apply() error {
 	if err := os.MkdirAll(filepath.Dir(w.Path), 0o755); err != nil {
 		return err
@@ -133,78 +126,6 @@ func (p *plan) own(ctx context.Context, path string) bool {
 	return true
 }
 
-// Command is what an agent runs for each call.
-func Command(program string, agent formats.Agent) []string {
-	return []string{program, "guard", "hook", "--agent", agent.Name}
-}
-
-type hookGroup struct {
-	Matcher string        `json:"matcher"`
-	Hooks   []hookCommand `json:"hooks"`
-}
-
-type hookCommand struct {
-	Type    string `json:"type"`
-	Command string `json:"command"`
-	Timeout int    `json:"timeout"`
-}
-
-// commandOf returns the guard's command in a group of hooks, or "".
-func commandOf(group *jsonedit.Value) string {
-	for _, hook := range group.Get("hooks").List() {
-		if command := hook.Get("command").Text(); strings.Contains(command, " guard hook --agent ") {
-			return command
-		}
-	}
-	return ""
-}
-
-// isOurs leaves alone a group that the user has put hooks of their own in.
-func isOurs(group *jsonedit.Value) bool {
-	return commandOf(group) != "" && len(group.Get("hooks").List()) == 1
-}
-
-func (p *plan) register(ctx context.Context, agent formats.Agent) error {
-	path := disk.Real().Resolve(filepath.Join(p.Top, agent.File))
-	if !p.own(ctx, path) {
-		p.Notes = append(p.Notes, fmt.Sprintf("%s is tracked, so it was not edited and %s is not connected; to connect it, add a hook there that runs: agents guard hook --agent %s",
-			agent.File, agent.Name, agent.Name))
-		return nil
-	}
-	current, err := read(path)
-	if err != nil {
-		return err
-	}
-	if isMuse(agent) {
-		p.put(path, p.Top, current, manifest(p.Program, agent))
-		return nil
-	}
-	command := shellwords.Join(Command(p.Program, agent)...)
-	if registered(orEmpty(current), agent) == command {
-		return nil
-	}
-	next, err := jsonedit.Remove(orEmpty(current), agent.List, isOurs)
-	if err == nil {
-		next, err = jsonedit.Append(next, agent.List, hookGroup{agent.Matcher, []hookCommand{{"command", command, agent.Timeout}}})
-	}
-	if err != nil {
-		return unreadable(path, err)
-	}
-	p.put(path, p.Top, current, next).List = agent.List
-	return nil
-}
-
-// registered returns the guard's command in an agent's settings, or "".
-func registered(settings string, agent formats.Agent) string {
-	root, _ := jsonedit.Parse(settings)
-	for _, group := range root.Get(agent.List...).List() {
-		if command := commandOf(group); command != "" {
-			return command
-		}
-	}
-	return ""
-}
-
 func (p *plan) settings(ctx context.Context) error {
 	path := disk.Real().Resolve(filepath.Join(p.Top, rules.SettingsFile))
 	if !p.own(ctx, path) {
@@ -250,53 +171,4 @@ func (p *plan) appendLines(path string, current *string, lines ...string) {
 		e := p.put(path, "", current, next+strings.Join(lines, ""))
 		e.Lines = append(e.Lines, lines...)
 	}
-}
-
-// Disconnect undoes Connect, and reports whether there was anything to undo.
-// What all checkouts of the repository share goes with the last of them.
-func Disconnect(ctx context.Context, loc git.Location) (result Result, was bool, err error) {
-	j, err := loadJournal(loc)
-	if err != nil || !slices.Contains(j.Folders, loc.Top) {
-		if err == nil && len(j.Folders) == 0 { // a killed call may have left it
-			atomicfile.RemoveEmpty(filepath.Dir(journalPath(loc)))
-		}
-		return result, false, err
-	}
-	if j.has(loc.Top + "/" + museManifest()) {
-		result.Notes = removeMuse(ctx, loc.Top)
-	}
-	j.Folders = slices.DeleteFunc(j.Folders, func(folder string) bool { return folder == loc.Top || !disk.Real().Exists(folder) })
-	var kept []*edit
-	for _, e := range j.Edits {
-		if len(j.Folders) > 0 && e.Folder != loc.Top {
-			kept = append(kept, e)
-			continue
-		}
-		atomicfile.Sweep(filepath.Dir(e.Path))
-		if err := e.undo(func(line string) bool { return threadsNeed(loc, line) }); err != nil {
-			return result, true, err
-		}
-		if name, inside := strings.CutPrefix(e.Path, loc.Top+"/"); inside && !disk.Within(e.Path, loc.CommonDir) {
-			result.Files = append(result.Files, name)
-		}
-	}
-	slices.Sort(j.Dirs)
-	for _, dir := range slices.Backward(j.Dirs) {
-		atomicfile.RemoveEmpty(dir) // it stays if it holds something of the user's
-	}
-	if j.Edits = kept; len(j.Folders) > 0 {
-		return result, true, j.save(loc)
-	}
-	return result, true, atomicfile.RemoveAll(filepath.Dir(journalPath(loc)))
-}
-
-// threadsNeed reports whether a line of info/exclude also hides a file in a thread's worktree.
-func threadsNeed(loc git.Location, line string) bool {
-	gitDirs, _ := os.ReadDir(filepath.Join(loc.CommonDir, "worktrees"))
-	return strings.HasPrefix(line, "/") && slices.ContainsFunc(gitDirs, func(e os.DirEntry) bool {
-		gitDir := filepath.Join(loc.CommonDir, "worktrees", e.Name())
-		_, marked := threads.ReadMark(gitDir)
-		link, _ := disk.Real().Read(filepath.Join(gitDir, "gitdir"))
-		return marked && disk.Real().Exists(filepath.Dir(disk.Join(gitDir, strings.TrimSpace(link)))+strings.TrimSpace(line))
-	})
 }

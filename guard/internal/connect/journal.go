@@ -14,7 +14,6 @@ import (
 	"agents/internal/atomicfile"
 	"agents/internal/fault"
 	"agents/internal/git"
-	"agents/internal/jsonedit"
 )
 
 // journal is what connecting did to a repository. It is saved before the files
@@ -74,6 +73,10 @@ func loadJournal(loc git.Location) (*journal, error) {
 	return j, nil
 }
 
+func (j *journal) has(path string) bool {
+	return slices.ContainsFunc(j.Edits, func(e *edit) bool { return e.Path == path })
+}
+
 func (j *journal) save(loc git.Location) error {
 	raw, err := json.Marshal(j)
 	if err != nil {
@@ -107,46 +110,6 @@ func (j *journal) note(path, folder string, current *string, next string) *edit 
 		j.Dirs = append(j.Dirs, dir)
 	}
 	return e
-}
-
-// undo takes our part out of the file. keep spares some of its Lines.
-func (e *edit) undo(keep func(line string) bool) error {
-	current, exists := disk.Real().Read(e.Path)
-	rest, before := current, string(e.Before)
-	var err error
-	switch {
-	case !exists:
-	case e.After != nil && current == string(e.After) && !slices.ContainsFunc(e.Lines, keep):
-		rest = before
-	case e.List != nil:
-		if rest, err = jsonedit.Remove(rest, e.List, isOurs); err == nil {
-			rest, err = jsonedit.Prune(rest, before, e.List)
-		}
-	case e.Keys != nil:
-		if rest, err = jsonedit.Remove(rest, nil, func(v *jsonedit.Value) bool { return e.Keys[v.Key] == v.Text() }); err == nil {
-			rest, err = jsonedit.Prune(rest, before, nil)
-		}
-	case e.Lines != nil:
-		for _, line := range slices.DeleteFunc(slices.Clone(e.Lines), keep) {
-			rest = strings.Replace(rest, line, "", 1)
-		}
-	default:
-		rest = ""
-	}
-	switch {
-	case err != nil:
-		return unreadable(e.Path, err)
-	case e.Aside != "" && (rest == "" || rest == shebang+chain(e.Aside)):
-		if err := atomicfile.Rename(e.Aside, e.Path); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
-	case exists && e.Made && (rest == "" || rest == shebang):
-		return atomicfile.Remove(e.Path)
-	case rest != current:
-		return atomicfile.Write(e.Path, []byte(rest), modeOf(e.Path, e.Mode))
-	}
-	return nil
 }
 
 func modeOf(path string, otherwise fs.FileMode) fs.FileMode {

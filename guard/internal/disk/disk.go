@@ -18,14 +18,54 @@ const (
 	maxFile  = 16 << 20
 	maxPath  = 4096
 	maxLinks = 40
+	maxKept  = 64 << 20
 )
 
 // Disk is this machine's files. Its zero value holds no file at all, which is
 // how a call is judged away from its checkout.
-type Disk struct{ real bool }
+type Disk struct {
+	real bool
+	seen *memory // nil unless it remembers
+}
+
+type memory struct {
+	entries map[string]entry
+	texts   map[string]string
+	size    int // of texts
+}
+
+// entry is what stands at a path: nothing if its info is nil.
+type entry struct {
+	info fs.FileInfo
+	link string
+}
 
 // Real returns the disk of this machine.
 func Real() Disk { return Disk{real: true} }
+
+// IsReal reports whether d is the disk of this machine.
+func (d Disk) IsReal() bool { return d.real }
+
+// Remembering returns d for the length of one call, on one goroutine: it looks at each path only once.
+func (d Disk) Remembering() Disk {
+	return Disk{d.real, &memory{entries: map[string]entry{}, texts: map[string]string{}}}
+}
+
+func (d Disk) look(path string) (e entry) {
+	if d.seen != nil {
+		if known, ok := d.seen.entries[path]; ok {
+			return known
+		}
+		if dir := path[:max(0, strings.LastIndexByte(path, '/'))]; dir != "" && d.look(dir).info == nil {
+			return e
+		}
+		defer func() { d.seen.entries[path] = e }()
+	}
+	if e.info, _ = os.Lstat(path); e.info != nil && e.info.Mode()&fs.ModeSymlink != 0 {
+		e.link, _ = os.Readlink(path)
+	}
+	return e
+}
 
 func (d Disk) has(path string) bool { return d.real && len(path) < maxPath && call.Known(path) }
 
@@ -56,9 +96,11 @@ func (d Disk) Resolve(path string) string {
 	for path != "" {
 		var name string
 		name, path, _ = strings.Cut(path, "/")
-		next := filepath.Join(done, name)
-		if next != done && links < maxLinks {
-			if target, err := os.Readlink(next); err == nil {
+		next := strings.TrimSuffix(done, "/") + "/" + name
+		if name == "" || name == "." || name == ".." {
+			next = filepath.Clean(next)
+		} else if links < maxLinks {
+			if target := d.look(next).link; target != "" {
 				links++
 				if path = target + "/" + path; filepath.IsAbs(target) {
 					done = "/"
@@ -84,8 +126,11 @@ func (d Disk) stat(path string) fs.FileInfo {
 	if !d.has(path) {
 		return nil
 	}
-	info, _ := os.Stat(path)
-	return info
+	e := d.look(path)
+	if e.link != "" {
+		e.info, _ = os.Stat(path)
+	}
+	return e.info
 }
 
 // Exists reports whether something is at path.
@@ -99,6 +144,19 @@ func (d Disk) IsDir(path string) bool {
 
 // Read returns the content of a regular file. A pipe or device never blocks it.
 func (d Disk) Read(path string) (string, bool) {
+	if d.seen == nil {
+		return d.read(path)
+	}
+	text, ok := d.seen.texts[path]
+	if !ok {
+		if text, ok = d.read(path); ok && d.seen.size < maxKept {
+			d.seen.texts[path], d.seen.size = text, d.seen.size+len(text)
+		}
+	}
+	return text, ok
+}
+
+func (d Disk) read(path string) (string, bool) {
 	info := d.stat(path)
 	if info == nil || !info.Mode().IsRegular() || info.Size() > maxFile {
 		return "", false

@@ -83,7 +83,9 @@ func Codex(text, dir string) []call.Change {
 			}
 			continue
 		default:
-			b.endHunk()
+			if updating {
+				b.endHunk()
+			}
 			continue
 		}
 		updating = verb == "Update File"

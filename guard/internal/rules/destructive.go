@@ -77,7 +77,7 @@ func harm(name string) (what, fix string) {
 }
 
 func (j *judge) destructive() {
-	for _, c := range j.call.Commands {
+	for _, c := range j.commands {
 		name, _, _ := strings.Cut(strings.Replace(c.Name, "_", ".", 1), ".") // mkfs.ext4, newfs_apfs
 		var g argv.Git
 		for i := range hazards {
@@ -97,9 +97,9 @@ func (j *judge) destructive() {
 	j.destroyedFiles()
 }
 
-func parseHazard(c call.Command) argv.Git {
+func parseHazard(c command) argv.Git {
 	if c.Name == "git" {
-		return argv.ParseGit(c)
+		return *c.git
 	}
 	// A signal's name, as in -HUP or -kill, is not a run of flags.
 	args := slices.DeleteFunc(slices.Clone(c.Args), func(a string) bool {

@@ -45,31 +45,6 @@ type Allow struct {
 	Paths []string `toml:"paths"`
 }
 
-// clients are the cloud, HTTP and database clients that the built-in rule knows.
-const clients = `boto3 botocore aioboto3 google.cloud azure requests httpx aiohttp urllib3 urllib.request http.client
-	sqlalchemy psycopg psycopg2 asyncpg pymysql sqlite3 pymongo redis django.db
-	@aws-sdk/* aws-sdk @google-cloud/* @azure/* firebase-admin axios node-fetch got undici superagent node:http node:https
-	pg mysql mysql2 mongodb mongoose ioredis @prisma/client typeorm sequelize knex
-	net/http database/sql github.com/aws/* cloud.google.com/go github.com/Azure/* gorm.io github.com/jackc/pgx
-	github.com/jmoiron/sqlx github.com/lib/pq github.com/redis/* go.mongodb.org
-	java.sql.* javax.sql.* java.net.http.* okhttp3 retrofit2 org.apache.http org.hibernate io.ktor.client
-	software.amazon.awssdk com.amazonaws com.google.cloud com.azure org.springframework.jdbc org.springframework.web.client
-	System.Net.Http System.Data Microsoft.Data Microsoft.EntityFrameworkCore Npgsql Dapper Amazon Azure MongoDB
-	reqwest hyper sqlx diesel rusqlite tokio_postgres aws_sdk_* aws_config`
-
-// BuiltIn is what a project without a rules file has.
-func BuiltIn() *File {
-	return &File{Rules: []*Rule{{
-		ID: "domain-stays-pure", Paths: []string{"**/domain/**"}, ForbidImports: strings.Fields(clients),
-		Fix: "Declare a port in the domain and put the client in an adapter.",
-		Steps: []string{
-			"In the domain, declare an interface for what it needs, in the domain's own words.",
-			"Outside the domain, implement that interface with the client.",
-			"Hand the implementation to the domain where the program starts.",
-		},
-	}}}
-}
-
 // Parse reads a rules file; name is for its errors. Patterns are compiled on first use, or by Check.
 func Parse(name, source string) (*File, error) {
 	f := &File{name: name, source: source}
@@ -78,7 +53,7 @@ func Parse(name, source string) (*File, error) {
 	}
 	for i, r := range f.Rules {
 		r.ID = strings.TrimPrefix(strings.TrimSpace(r.ID), Architecture+"/")
-		patterns, ok := patternsOf(r.ForbidPattern)
+		patterns, ok := config.Strings(r.ForbidPattern)
 		switch {
 		case r.ID == "" || strings.ContainsAny(r.ID, "/[] \t\n"):
 			return nil, f.wrong("rule", i, "id", "a rule needs an id of one word", `write id = "domain-stays-pure", for instance`)
@@ -88,7 +63,7 @@ func Parse(name, source string) (*File, error) {
 			return nil, f.wrong("rule", i, "paths", "paths must be a list of globs", `write paths = ["**/domain/**"], for instance`)
 		case !validGlobs(r.Except):
 			return nil, f.wrong("rule", i, "except", "except must be a list of globs", "close each [ and {")
-		case !ok:
+		case !ok || slices.Contains(patterns, ""):
 			return nil, f.wrong("rule", i, "forbid_pattern", "forbid_pattern must be a regular expression, or a list of them", "put it in 'single quotes'")
 		case !validGlobs(r.ForbidImports) || len(r.ForbidImports)+len(patterns) == 0:
 			return nil, f.wrong("rule", i, "forbid_imports", "a rule needs names in forbid_imports, or a forbid_pattern", `write forbid_imports = ["requests"], for instance`)
@@ -114,7 +89,7 @@ func Parse(name, source string) (*File, error) {
 // Check compiles every pattern.
 func (f *File) Check() error {
 	for i, r := range f.Rules {
-		patterns, _ := patternsOf(r.ForbidPattern)
+		patterns, _ := config.Strings(r.ForbidPattern)
 		for _, pattern := range patterns {
 			if _, err := regexp.Compile(pattern); err != nil {
 				return f.wrong("rule", i, "forbid_pattern", err.Error(), "use RE2 syntax, in 'single quotes'")
@@ -162,21 +137,6 @@ func (f *File) wrong(table string, nth int, key, what, fix string) error {
 		}
 	}
 	return fault.New(fault.InvalidInput, "%s:%d: %s", f.name, at, what).WithFix("%s", fix)
-}
-
-func patternsOf(value any) (patterns []string, ok bool) {
-	list, isList := value.([]any)
-	if !isList && value != nil {
-		list = []any{value}
-	}
-	for _, item := range list {
-		pattern, _ := item.(string)
-		if pattern == "" {
-			return nil, false
-		}
-		patterns = append(patterns, pattern)
-	}
-	return patterns, true
 }
 
 func validGlobs(globs []string) bool {

@@ -9,15 +9,14 @@ import (
 
 	"agents/guard/internal/argv"
 	"agents/guard/internal/call"
-	"agents/threads"
 )
 
 // ownBranch is the one branch that the worker may push and move.
 func (j *judge) ownBranch() string {
-	if mark, ok := threads.ReadMark(j.Here.GitDir); ok && j.isOwn(mark) {
+	if mark := j.markOf(j.Here); mark != nil && j.isOwn(*mark) {
 		return mark.Branch
 	}
-	for _, mark := range marks(j.Here.CommonDir) {
+	for _, mark := range j.marksOf(j.Here) {
 		if j.isOwn(mark) {
 			return mark.Branch
 		}
@@ -28,7 +27,7 @@ func (j *judge) ownBranch() string {
 func (j *judge) workerPush() {
 	var switched string // the branch that this command line has checked out
 	made, own := map[string]bool{}, sync.OnceValue(j.ownBranch)
-	moves := func(name string, c call.Command, branches ...string) {
+	moves := func(name string, c command, branches ...string) {
 		for _, branch := range branches {
 			if branch = strings.TrimPrefix(branch, "refs/heads/"); branch != "" && branch != own() && call.Known(branch) && (name == "push" || !made[branch]) {
 				j.refuse(WorkerPush+"/"+name, c, fmt.Sprintf("would change %s, and your branch is %s", branch, own()),
@@ -36,7 +35,7 @@ func (j *judge) workerPush() {
 			}
 		}
 	}
-	for _, c := range j.call.Commands {
+	for _, c := range j.commands {
 		merges, branch := onForge(c)
 		if moves("push", c, branch); merges {
 			j.refuse(WorkerPush+"/merge", c, "merges a pull request, which is for the lead",
@@ -45,7 +44,7 @@ func (j *judge) workerPush() {
 		if c.Name != "git" {
 			continue
 		}
-		g := argv.ParseGit(c)
+		g := *c.git
 		if g.Sub == "subtree" && g.Operand(0) == "push" {
 			g.Sub, g.Operands = "push", g.From(1)
 		}
@@ -74,7 +73,7 @@ func (j *judge) elsewhere(dir string) bool {
 }
 
 // onForge reports whether a command merges a pull request, and names the branch that it moves through the forge's API.
-func onForge(c call.Command) (merges bool, branch string) {
+func onForge(c command) (merges bool, branch string) {
 	if !argv.In(c.Name, "gh glab hub curl") {
 		return false, ""
 	}

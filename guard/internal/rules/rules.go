@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"strings"
 
+	"agents/guard/internal/argv"
 	"agents/guard/internal/call"
 	"agents/guard/internal/secrets"
 	"agents/internal/text"
+	"agents/threads"
 )
 
 // The families of rules. A rule's id is "family/name".
@@ -69,8 +71,15 @@ func (f Finding) Reason() string {
 // Judge returns what is wrong with c, the gravest first.
 func Judge(c call.Call, scene *Scene) []Finding {
 	j := judge{Scene: scene, call: c, seen: map[place]bool{}, perRule: map[string]int{}}
-	for _, change := range c.Changes {
-		j.targets = append(j.targets, scene.target(change))
+	j.targets = make([]target, len(c.Changes))
+	for i, change := range c.Changes {
+		j.targets[i] = scene.target(change)
+	}
+	j.commands = make([]command, len(c.Commands))
+	for i, each := range c.Commands {
+		if j.commands[i].Command = each; each.Name == "git" {
+			j.commands[i].git = new(argv.ParseGit(each))
+		}
 	}
 	j.credentials()
 	if !scene.TextOnly {
@@ -90,9 +99,20 @@ type judge struct {
 	*Scene
 	call     call.Call
 	targets  []target
+	commands []command
 	findings []Finding
 	seen     map[place]bool
 	perRule  map[string]int
+
+	mark       memo[*threads.Mark]
+	marks      memo[map[string]threads.Mark]
+	guardFiles memo[[]string]
+}
+
+// command is a command of the call.
+type command struct {
+	call.Command
+	git *argv.Git // its arguments, if it is git
 }
 
 type place struct {
@@ -116,7 +136,7 @@ func (j *judge) add(f Finding) {
 }
 
 // refuse adds a finding about a command. what goes on from the command's first words.
-func (j *judge) refuse(rule string, c call.Command, what, fix string) {
+func (j *judge) refuse(rule string, c command, what, fix string) {
 	if !j.seen[place{rule: rule}] {
 		line := Safe(c.Name + " " + strings.Join(c.Args, " "))
 		j.add(Finding{Rule: rule, Summary: fmt.Sprintf("`%s` %s.", text.Clip(line, 100), what), Excerpt: line, Fix: Fix{Summary: fix}})

@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -34,7 +33,21 @@ type Scene struct {
 	// TextOnly leaves out all but the rules about written text, as for a commit.
 	TextOnly bool
 
-	checkouts map[string]git.Location
+	checkouts memo[git.Location]
+}
+
+// memo keeps what was worked out for each path, so that a call with many parts asks only once.
+type memo[V any] map[string]V
+
+func (m *memo[V]) of(path string, work func(path string) V) V {
+	value, known := (*m)[path]
+	if !known {
+		if value = work(path); *m == nil {
+			*m = memo[V]{}
+		}
+		(*m)[path] = value
+	}
+	return value
 }
 
 // target is a change with its place worked out.
@@ -65,22 +78,20 @@ func (s *Scene) Place(c call.Change) (full, rel string) {
 
 // checkout returns the innermost checkout that holds path.
 func (s *Scene) checkout(path string) (git.Location, bool) {
-	if s.Disk != disk.Real() || !filepath.IsAbs(path) || len(path) > 4096 {
+	if !s.Disk.IsReal() || !filepath.IsAbs(path) || len(path) > 4096 {
 		return git.Location{}, false
 	}
-	loc, known := s.checkouts[path]
-	if !known {
-		var isTop bool
-		if loc, isTop = git.LocateTop(path); path != "/" && (!isTop || s.Disk.Resolve(path) != path) { // a link to a checkout is not one
+	loc := s.checkouts.of(path, func(path string) (loc git.Location) {
+		if s.Disk.IsDir(path) && s.Disk.Resolve(path) == path { // a link to a checkout is not one
+			loc, _ = git.LocateTop(path)
+		}
+		if loc.Top == "" && path != "/" {
 			loc, _ = s.checkout(filepath.Dir(path))
 		} else if loc.Linked() {
 			loc.GitDir, loc.CommonDir = s.Disk.Resolve(loc.GitDir), s.Disk.Resolve(loc.CommonDir)
 		}
-		if s.checkouts == nil {
-			s.checkouts = map[string]git.Location{}
-		}
-		s.checkouts[path] = loc
-	}
+		return loc
+	})
 	return loc, loc.Top != ""
 }
 
@@ -107,27 +118,6 @@ func (s *Scene) Relative(path string) string {
 		return ""
 	}
 	return cmp.Or(strings.TrimPrefix(path[len(top):], "/"), ".")
-}
-
-// marks returns the worker marks of a repository's worktrees, by git directory.
-func marks(commonDir string) map[string]threads.Mark {
-	found := map[string]threads.Mark{}
-	if commonDir == "" {
-		return found
-	}
-	entries, _ := os.ReadDir(filepath.Join(commonDir, "worktrees"))
-	for _, e := range entries {
-		gitDir := filepath.Join(commonDir, "worktrees", e.Name())
-		if mark, ok := threads.ReadMark(gitDir); ok {
-			found[gitDir] = mark
-		}
-	}
-	return found
-}
-
-// isOwn reports whether a mark is the calling worker's.
-func (s *Scene) isOwn(mark threads.Mark) bool {
-	return mark.Thread == s.Worker.Thread && (s.Worker.Project == "" || mark.Project == s.Worker.Project)
 }
 
 // branchAt returns the branch that is checked out at dir, or "".

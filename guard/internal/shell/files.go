@@ -29,9 +29,27 @@ func (r *reader) path(s *scope, word string) string {
 	return full
 }
 
+// wrote returns the text of a file that this command line wrote from its start.
+func (r *reader) wrote(file string) (string, bool) {
+	if text := r.written[path.Clean(file)]; text != nil {
+		return text.String(), true
+	}
+	return "", false
+}
+
+// keep notes the text that a file starts with, or is given at its end.
+func (r *reader) keep(op call.Op, file, text string) {
+	if file = path.Clean(file); op == call.Write {
+		r.written[file] = &strings.Builder{}
+	}
+	if kept := r.written[file]; kept != nil && (op == call.Write || op == call.Append) {
+		kept.WriteString(text)
+	}
+}
+
 // content returns the text of a file as this command line has left it.
 func (r *reader) content(file string) string {
-	text, ok := r.written[file]
+	text, ok := r.wrote(file)
 	if !ok && r.expanded < maxExpansion {
 		text, ok = r.Disk.Read(file)
 	}
@@ -56,11 +74,7 @@ func (r *reader) change(c call.Change) {
 		}
 	}
 	r.call.Changes = append(r.call.Changes, c)
-	if c.Op == call.Write {
-		r.written[c.Path] = c.Text
-	} else if before, ok := r.written[c.Path]; ok && c.Op == call.Append {
-		r.written[c.Path] = r.afford(before + c.Text)
-	}
+	r.keep(c.Op, c.Path, c.Text)
 	for _, c.Path = range r.glob(c.Path) {
 		r.call.Changes = append(r.call.Changes, c)
 	}
@@ -172,8 +186,10 @@ func (r *reader) transfer(name string, args []string, s *scope, in string) {
 	}
 	dest = r.path(s, dest)
 	intoDir = !a.Has("-T --no-target-directory") && (intoDir || len(sources) > 1 || strings.HasSuffix(dest, "/") || r.Disk.IsDir(dest))
+	moves := name == "mv" || a.Has("--remove-source-files")
+	deletes := name == "rsync" && a.Has("--delete --delete-before --delete-during --delete-after --delete-excluded")
 	for _, source := range sources {
-		if name == "rsync" && a.Has("--delete --delete-before --delete-during --delete-after --delete-excluded") {
+		if deletes {
 			_, folder := path.Split(source) // with a slash at its end, the source's content replaces the destination's
 			r.change(call.Change{Op: call.Delete, Tree: true, Path: disk.Join(dest, folder) + "/*"})
 		}
@@ -182,11 +198,11 @@ func (r *reader) transfer(name string, args []string, s *scope, in string) {
 			matches = []string{r.path(s, source)}
 		}
 		for _, from := range matches {
-			c := call.Change{Op: call.Write, Path: dest, Text: call.Unknown, From: from, Moved: name == "mv" || a.Has("--remove-source-files"), Link: name == "mv" || name == "ln"}
+			c := call.Change{Op: call.Write, Path: dest, Text: call.Unknown, From: from, Moved: moves, Link: name == "mv" || name == "ln"}
 			if intoDir {
 				c.Path = disk.Join(dest, path.Base(from))
 			}
-			switch _, fresh := r.written[from]; {
+			switch _, fresh := r.wrote(from); {
 			case name == "ln":
 				r.links[path.Clean(c.Path)], c.From = disk.Join(path.Dir(c.Path), source), ""
 			case from == "/dev/stdin":

@@ -4,12 +4,9 @@
 package shell
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"runtime"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -50,7 +47,7 @@ type Setting struct {
 // Read fills in the commands and changes of c.Script. After an error, c has
 // those of the part that could be read.
 func Read(c *call.Call, in Setting) error {
-	r := &reader{Setting: in, call: c, written: map[string]string{}, links: map[string]string{}, funcs: map[string]*syntax.Stmt{}}
+	r := &reader{Setting: in, call: c, written: map[string]*strings.Builder{}, links: map[string]string{}, funcs: map[string]*syntax.Stmt{}}
 	top := &scope{dir: c.Dir}
 	if script := strings.ReplaceAll(c.Script, call.Unknown, ""); c.PowerShell {
 		r.powershell(script, top)
@@ -66,8 +63,8 @@ func Read(c *call.Call, in Setting) error {
 type reader struct {
 	Setting
 	call    *call.Call
-	written map[string]string // files whose whole text this command line wrote
-	links   map[string]string // links that it made
+	written map[string]*strings.Builder // files whose whole text this command line wrote
+	links   map[string]string           // links that it made
 	funcs   map[string]*syntax.Stmt
 
 	depth, repeating, repeats, expanded, globs int
@@ -131,80 +128,4 @@ func (r *reader) afford(text string) string {
 		return call.Unknown
 	}
 	return text
-}
-
-// script reads shell source and returns what it prints.
-func (r *reader) script(src string, s *scope, std stream) string {
-	if r.depth > 0 {
-		// The parser drops NUL, so a private-use character stands in for it meanwhile.
-		src = strings.ReplaceAll(r.afford(src), call.Unknown, hidden)
-		r.expanded += 1 << 10 // each parser costs about this much
-	}
-	stmts, err := parse(src, syntax.LangBash)
-	if err != nil && !isBound(err) {
-		// A shell ends an open here-document with the text, and the user's shell may be zsh.
-		if _, name, open := strings.Cut(err.Error(), "unclosed here-document "); open {
-			stmts, err = parse(src+"\n"+strings.Trim(name, "`'\"")+"\n", syntax.LangBash)
-		} else if other, zshErr := parse(src, syntax.LangZsh); zshErr == nil {
-			stmts, err = other, nil
-		}
-	}
-	if err != nil {
-		r.err = plain(err)
-	}
-	return r.list(stmts, s, std)
-}
-
-const hidden = "\uE000"
-
-func isBound(err error) bool { return errors.Is(err, errTooDeep) || errors.Is(err, errTooLong) }
-
-// plain keeps the command's own text, which may hold a credential, out of an error.
-func plain(err error) error {
-	var bad syntax.ParseError
-	switch {
-	case isBound(err):
-		return err
-	case errors.As(err, &bad):
-		return fmt.Errorf("line %d is not valid shell", bad.Pos.Line())
-	}
-	return errors.New("it is not valid shell")
-}
-
-// parse also returns the statements before an error, since a shell would have run them.
-func parse(src string, lang syntax.LangVariant) ([]*syntax.Stmt, error) {
-	var stmts []*syntax.Stmt
-	source := &shallow{Reader: strings.NewReader(strings.ToValidUTF8(src, "?"))}
-	var failed error
-	for stmt, err := range syntax.NewParser(syntax.Variant(lang)).StmtsSeq(source) {
-		if failed = cmp.Or(failed, err); failed == nil {
-			stmts = append(stmts, stmt)
-		}
-	}
-	return stmts, cmp.Or(source.stopped, failed)
-}
-
-// shallow stops feeding the parser once its stack is deep or its tree is huge. The parser
-// reads a small buffer at a time, so this bounds every kind of nesting with no second grammar.
-type shallow struct {
-	io.Reader
-	reads   int
-	stopped error
-}
-
-func (s *shallow) Read(p []byte) (int, error) {
-	var frame [1]uintptr
-	if runtime.Callers(maxFrames, frame[:]) > 0 {
-		s.stopped = errTooDeep
-	}
-	if s.reads++; s.reads%256 == 0 {
-		var memory runtime.MemStats
-		if runtime.ReadMemStats(&memory); memory.HeapAlloc > maxTree {
-			s.stopped = errTooLong
-		}
-	}
-	if s.stopped != nil {
-		return 0, s.stopped
-	}
-	return s.Reader.Read(p)
 }

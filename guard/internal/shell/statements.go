@@ -221,28 +221,6 @@ func (r *reader) simple(cmd *syntax.CallExpr, s *scope, std stream) string {
 	return printed
 }
 
-func (r *reader) assign(a *syntax.Assign, from, into *scope) {
-	switch {
-	case a.Name == nil || a.Naked:
-		if name, value, ok := strings.Cut(r.text(a.Value, from), "="); ok {
-			into.set(name, value)
-		}
-	case a.Array != nil:
-		var values []string
-		if a.Append {
-			values = slices.Clone(r.lookup(a.Name.Value, from))
-		}
-		for _, element := range a.Array.Elems {
-			values = append(values, r.words([]*syntax.Word{element.Value}, from)...)
-		}
-		into.set(a.Name.Value, values...)
-	case a.Append:
-		into.set(a.Name.Value, strings.Join(r.lookup(a.Name.Value, from), " ")+r.text(a.Value, from))
-	default:
-		into.set(a.Name.Value, r.text(a.Value, from))
-	}
-}
-
 // substitutions reads the commands inside a test or an arithmetic expression.
 func (r *reader) substitutions(node syntax.Node, s *scope) {
 	depth := 0

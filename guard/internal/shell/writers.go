@@ -61,7 +61,8 @@ func (r *reader) listed(name string, args []string, s *scope) {
 		name, args = args[0], args[1:]
 	}
 	r.outputs(name, args, s)
-	for _, w := range &writers {
+	for i := range writers {
+		w := &writers[i]
 		if !argv.In(name, w.names) {
 			continue
 		}

@@ -1,0 +1,74 @@
+package connect
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"agents/guard/internal/formats"
+	"agents/internal/shellwords"
+	"agents/internal/text"
+)
+
+func isMuse(a formats.Agent) bool { return a.Name == "muse" }
+
+func museManifest() string {
+	muse, _ := formats.Find("muse")
+	return muse.File
+}
+
+func manifest(program string, muse formats.Agent) string {
+	command := Command(program, muse)
+	if home := os.Getenv("AGENTS_HOME"); home != "" { // Muse gives hooks none of the caller's environment
+		command = append([]string{"/usr/bin/env", "AGENTS_HOME=" + home}, command...)
+	}
+	return manifestFor(command, muse)
+}
+
+func manifestFor(command []string, muse formats.Agent) string {
+	list, _ := json.Marshal(command) // strings always encode
+	return fmt.Sprintf(`{
+  "schemaVersion": 1,
+  "name": %q,
+  "displayName": "agents guard",
+  "version": "1.0.0",
+  "description": "Checks each write and command before it runs.",
+  "compat": {"source": "native", "manifestDir": ".muse-plugin"},
+  "capabilities": {
+    "skills": [], "commands": [], "mcpServers": [], "reminders": [],
+    "hooks": [{"id": "guard", "event": "PreToolUse", "command": %s, "timeoutMs": %d}]
+  }
+}
+`, formats.MusePlugin, list, muse.Timeout)
+}
+
+func installMuse(ctx context.Context, top string) []string {
+	return musePlugins(ctx, top, "muse is not active", []string{"install", formats.MuseBundle, "--scope", "project"}, []string{"approve", formats.MusePlugin})
+}
+
+func removeMuse(ctx context.Context, top string) []string {
+	return musePlugins(ctx, top, "Muse may still have the plugin", []string{"remove", formats.MusePlugin})
+}
+
+// musePlugins runs `muse plugins` with each of steps. If one fails, its note says what is left to run.
+func musePlugins(ctx context.Context, top, otherwise string, steps ...[]string) []string {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	for i, step := range steps {
+		cmd := exec.CommandContext(ctx, "muse", append([]string{"plugins"}, step...)...)
+		cmd.Dir, cmd.WaitDelay = top, time.Second
+		if out, err := cmd.CombinedOutput(); err != nil {
+			var left []string
+			for _, step := range steps[i:] {
+				left = append(left, "muse plugins "+shellwords.Join(step...))
+			}
+			cause := text.Clip(text.OneLine(err.Error()+" "+string(out)), 200)
+			return []string{fmt.Sprintf("%s (%s); run: %s", otherwise, cause, strings.Join(left, " && "))}
+		}
+	}
+	return nil
+}
