@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net/http"
-	"net/url"
 	"slices"
 	"time"
 
@@ -82,29 +81,4 @@ func readFlags(ctx context.Context, book *review.Book, p *view.Project) (err err
 		p.Older = p.Flags[flagsShown-1].ID
 	}
 	return err
-}
-
-// act carries out the order of a form on the Project page, and goes back to that page.
-func (s *Server) act(w http.ResponseWriter, r *http.Request, _ view.Frame) error {
-	o := review.Order{Verb: r.PathValue("verb"), Project: r.PostFormValue("project"),
-		Flag: r.PostFormValue("flag"), Mark: r.PostFormValue("mark"), Session: r.PostFormValue("session"), Rules: r.PostForm["rule"]}
-	if !slices.Contains([]string{"mark", "promote", "demote", "release"}, o.Verb) {
-		return fault.New(fault.Usage, "the pages have no action %q", o.Verb).WithFix("load the page again")
-	}
-	known, err := s.shelf.Projects(r.Context())
-	if err == nil {
-		_, err = s.book(r.Context(), o.Project, known)
-	}
-	if err == nil {
-		_, err = s.do(r.Context(), o, "dashboard at "+peer(r))
-	}
-	if err != nil {
-		return err
-	}
-	back := url.URL{Path: "/", Fragment: o.Flag}
-	if from, err := url.Parse(r.PostFormValue("back")); err == nil {
-		back.RawQuery = from.Query().Encode()
-	}
-	http.Redirect(w, r, back.String(), http.StatusSeeOther)
-	return nil
 }

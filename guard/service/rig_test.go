@@ -36,6 +36,7 @@ func encode(value any) string {
 // running is a verb that serves until it is stopped.
 type running struct {
 	URL          string
+	Progress     []string
 	AdminKeyFile string `json:"admin_key_file"`
 	// end signals it, and returns its exit status.
 	end func(os.Signal) int

@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
 	"net"
 	"net/http"
@@ -30,7 +29,7 @@ type Server struct {
 	url      string
 	shelf    review.Shelf
 	gate     *gate
-	bench    *bench
+	judge    *judge
 	team     *team   // nil for a dashboard
 	threads  Threads // nil for the team's service
 	// idle, unless it is zero, ends the server that long after its last request.
@@ -39,7 +38,7 @@ type Server struct {
 
 // Dashboard starts listening, on loopback, as this machine's dashboard. It ends after idle with no request, unless that is zero.
 func Dashboard(address string, shelf review.Shelf, threads Threads, idle time.Duration) (*Server, error) {
-	s := &Server{shelf: shelf, threads: threads, idle: idle, gate: newGate(), bench: newBench(shelf)}
+	s := &Server{shelf: shelf, threads: threads, idle: idle, gate: newGate(), judge: newJudge(shelf)}
 	return s, s.listen(address, nil, fault.New(fault.InvalidInput, "the dashboard listens on loopback only, and %s is beyond it", address).
 		WithFix("forward the port with ssh -L, or give a team agents guard serve"))
 }
@@ -68,14 +67,19 @@ func (s *Server) listen(address string, secure *tls.Config, beyond *fault.Error)
 func (s *Server) URL() string { return s.url }
 
 // Cautions are what whoever runs the team's service should know about how it is set up.
-func (s *Server) Cautions() []string {
-	switch {
-	case s.gate.apiKey == nil:
-		return []string{"with no API key, any program on this machine may ask for verdicts"}
-	case !s.gate.loopback && strings.HasPrefix(s.url, "http:"):
-		return []string{"without --tls-cert, or a proxy that has one, keys and calls cross the network unencrypted"}
+func (s *Server) Cautions() (all []string) {
+	caution := func(applies bool, words string) {
+		if applies {
+			all = append(all, words)
+		}
 	}
-	return nil
+	const weak = " key is short enough to guess, so an address that sends wrong ones is shut out, with all who share it; openssl rand -hex 32 makes one that needs no such limit"
+	g := s.gate
+	caution(g.apiKey == nil, "with no API key, any program on this machine may ask for verdicts")
+	caution(!g.loopback && strings.HasPrefix(s.url, "http:"), "without --tls-cert, or a proxy that has one, keys and calls cross the network unencrypted")
+	caution(g.apiKey != nil && g.apiKey.weak, "the API"+weak)
+	caution(g.adminKey != nil && g.adminKey.weak, "the admin"+weak)
+	return all
 }
 
 // Link returns a URL that signs one browser in, and takes it to the page at path.
@@ -137,53 +141,6 @@ func (s *Server) routes() http.Handler {
 		mux.Handle("GET /threads/{project}/{id}", s.showing(s.threadPage))
 	}
 	return s.gate.guard(mux)
-}
-
-// handler answers a program, so its errors are JSON.
-type handler func(http.ResponseWriter, *http.Request) error
-
-func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if err := h(w, r); err != nil {
-		status, cause := explain(w, err)
-		writeJSON(w, status, wire.Failure{Error: cause})
-	}
-}
-
-// refusal is an error with an HTTP status of its own.
-type refusal struct {
-	status int
-	error
-}
-
-func refuse(status int, code fault.Code, message, fix string) error {
-	return refusal{status, fault.New(code, "%s", message).WithFix("%s", fix)}
-}
-
-func explain(w http.ResponseWriter, err error) (status int, cause *fault.Error) {
-	if r, ok := errors.AsType[refusal](err); ok {
-		if r.status == http.StatusTooManyRequests {
-			w.Header().Set("Retry-After", "2")
-		}
-		return r.status, fault.From(r.error)
-	}
-	if large, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return http.StatusRequestEntityTooLarge, fault.New(fault.TooLarge, "the body is over the limit of %d bytes", large.Limit).WithFix("send less at once")
-	}
-	switch cause = fault.From(err); {
-	case cause.Code == fault.NoSuchProject || cause.Code == fault.NoSuchThread:
-		return http.StatusNotFound, cause
-	case cause.Code.Exit() == fault.ExitInput:
-		return http.StatusBadRequest, cause
-	case cause.Code.Exit() == fault.ExitRefused:
-		return http.StatusConflict, cause
-	}
-	return http.StatusInternalServerError, cause
-}
-
-func writeJSON(w http.ResponseWriter, status int, value any) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(value) // the caller has gone
 }
 
 func (s *Server) health(w http.ResponseWriter, _ *http.Request) error {

@@ -5,11 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
-	"io"
-	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -64,7 +60,7 @@ func Team(ctx context.Context, o Options) (s *Server, adminKeyFile string, err e
 	t := &team{Options: o, binary: sync.OnceValues(ownBinary)}
 	rate := float64(cmp.Or(o.Rate, DefaultRate))
 	t.verdicts = newLimiter(rate, 5*rate)
-	s = &Server{team: t, shelf: t, gate: newGate(), bench: newBench(t)}
+	s = &Server{team: t, shelf: t, gate: newGate(), judge: newJudge(t)}
 	secure, err := s.configure(o)
 	if err != nil {
 		return nil, "", err
@@ -79,7 +75,7 @@ func Team(ctx context.Context, o Options) (s *Server, adminKeyFile string, err e
 	}
 	if err = t.open(ctx); err == nil {
 		if adminKeyFile, err = s.readAdminKey(o); err == nil {
-			err = s.bench.recall(ctx, t.ledger)
+			err = s.judge.recall(ctx, t.ledger)
 		}
 		if err != nil {
 			_ = t.close()
@@ -102,11 +98,9 @@ func (s *Server) configure(o Options) (secure *tls.Config, err error) {
 		}
 	}
 	if o.APIKeyFile != "" {
-		key, err := wire.ReadKey(o.APIKeyFile, "--api-key-file")
-		if err != nil {
+		if s.gate.apiKey, err = readKey(o.APIKeyFile, "--api-key-file"); err != nil {
 			return nil, err
 		}
-		s.gate.apiKey = new(hash(key))
 	}
 	if o.TLSCert == "" && o.TLSKey == "" {
 		return nil, nil
@@ -125,11 +119,11 @@ func (s *Server) readAdminKey(o Options) (file string, err error) {
 			err = atomicfile.Write(file, []byte(rand.Text()+"\n"), 0o600)
 		}
 	}
-	key, unread := wire.ReadKey(file, "--admin-key-file")
-	if s.gate.apiKey.is(key) {
+	admin, unread := readKey(file, "--admin-key-file")
+	if api := s.gate.apiKey; api != nil && api.secret == admin.secret {
 		err = fault.New(fault.InvalidInput, "the admin key is the API key, which every hook holds").WithFix("make a second key, or leave --admin-key-file out")
 	}
-	s.gate.adminKey = new(hash(key))
+	s.gate.adminKey = admin
 	return file, cmp.Or(err, unread)
 }
 
@@ -180,46 +174,4 @@ func (t *team) label(name string) string {
 		return wire.Unlabelled
 	}
 	return name
-}
-
-// order carries out what a verb sends with the admin key.
-func (s *Server) order(w http.ResponseWriter, r *http.Request) error {
-	if err := s.gate.admin(r); err != nil {
-		return err
-	}
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return err
-	}
-	o := review.Order{Verb: r.PathValue("verb"), Limit: -1}
-	if err := json.Unmarshal(body, &o); err != nil {
-		return fault.New(fault.InvalidInput, "the body is not an order: %w", err).WithFix(`send JSON such as {"project":"shop"}`)
-	}
-	if o.Project != wire.Unlabelled && s.team.label(o.Project) == wire.Unlabelled {
-		return fault.New(fault.InvalidInput, "the project's name misses the service's pattern, %s, so its calls are counted as %s", s.team.pattern, wire.Unlabelled).
-			WithFix("agents guard connect --project NAME")
-	}
-	link := ""
-	if o.Verb == "open" {
-		o.Verb, link = "status", s.gate.link("/?project="+url.QueryEscape(o.Project))
-	}
-	reply, err := s.do(r.Context(), o, "admin at "+peer(r))
-	if reply.Link = link; err == nil {
-		writeJSON(w, http.StatusOK, reply)
-	}
-	return err
-}
-
-// do carries out an order, so that it holds from the next call on.
-func (s *Server) do(ctx context.Context, o review.Order, who string) (review.Reply, error) {
-	book, err := s.shelf.Book(ctx, o.Project)
-	if err != nil {
-		return review.Reply{}, err
-	}
-	book.Who = who
-	reply, err := book.Do(ctx, o)
-	if reply.Receipt != nil {
-		s.bench.forget(o)
-	}
-	return reply, err
 }

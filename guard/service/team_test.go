@@ -182,7 +182,29 @@ func TestWhoGetsIn(t *testing.T) {
 	stranger.want(200, base+"/evaluate-tool-call", call, asHook) // one stale key locks no one else out
 	stranger.want(200, base+"/api/rules", `{"project":"shop"}`, asAdmin)
 	limited(base+"/api/rules", asAdmin+"x")
+	stranger.want(200, base+"/api/rules", `{"project":"shop"}`, asAdmin)
 	limited(serve(w, "--rate", "1", "--data", t.TempDir()).URL+"/evaluate-tool-call", asHook)
+}
+
+func TestAKeyThatCanBeGuessedGivesNoSignPastTheLimit(t *testing.T) {
+	t.Parallel()
+	w, c := machine(t), newClient(t)
+	const right = "Authorization: Bearer letmein"
+	testrig.Write(t, w.Dir+"/api.key", "letmein")
+	service := serve(w)
+	wantText(t, encode(service.Progress), "the API key is short enough to guess")
+	evaluate, call := service.URL+"/evaluate-tool-call", request("shop", 1, "x")
+	for range 50 { // the right one uses nothing up
+		c.want(200, evaluate, call, right)
+	}
+	testrig.Eventually(t, "the right key to be refused", func() bool {
+		for range 30 {
+			c.send(evaluate, call, right+"x")
+		}
+		status, _ := c.send(evaluate, call, right)
+		return status == http.StatusTooManyRequests
+	})
+	c.want(200, service.URL+"/api/rules", `{"project":"shop"}`, asAdmin)
 }
 
 func TestSettingsThatAreRefused(t *testing.T) {
