@@ -31,6 +31,9 @@ func (s *Server) order(w http.ResponseWriter, r *http.Request) error {
 		return fault.New(fault.InvalidInput, "the project's name misses the service's pattern, %s, so its calls are counted as %s", s.team.pattern, wire.Unlabelled).
 			WithFix("agents guard connect --project NAME")
 	}
+	if err := s.team.recorder.flush(r.Context()); err != nil {
+		return err
+	}
 	link := ""
 	if o.Verb == "open" {
 		o.Verb, link = "status", s.gate.link("/?project="+url.QueryEscape(o.Project))

@@ -2,117 +2,90 @@ package service
 
 import (
 	"context"
-	"sync"
+	"errors"
 	"sync/atomic"
 	"time"
 
 	"agents/guard/internal/ledger"
 	"agents/internal/clock"
-	"agents/internal/store"
 )
 
-// countsEvery is how long a call that raised no flag may be counted in memory alone.
-const countsEvery = time.Second
+// Records wait in the spool for this long at most, or until there are this many.
+const (
+	flushEvery = time.Second
+	flushAt    = 500
+)
 
-// recorder stores calls in batches: all that arrive during one commit share the next.
+// recorder keeps the service's ledger: it moves calls into it in the background, and forgets old ones.
 type recorder struct {
-	ledger  *ledger.Ledger
-	failing atomic.Bool
-	hurry   chan struct{}
-	stop    func() error
-
-	mu   sync.Mutex
-	next *batch
+	spool *ledger.Spool
+	hurry chan struct{}
+	stop  func() error
+	// These say whether the last attempt to write each failed.
+	spoolFails, ledgerFails atomic.Bool
 }
 
-type batch struct {
-	records []ledger.Record
-	done    chan struct{}
-	err     error
-}
-
-// startRecorder also forgets what is older than retention, now and every hour.
-func startRecorder(ctx context.Context, l *ledger.Ledger, retention time.Duration, log func(error)) (*recorder, error) {
-	ctx = context.WithoutCancel(ctx) // the last batch is written after the signal
+// startRecorder takes in what a kill left, and forgets what is older than the retention, now and every hour.
+func startRecorder(ctx context.Context, l *ledger.Ledger, o Options) (*recorder, error) {
+	ctx = context.WithoutCancel(ctx) // the last calls are stored after the signal
 	began, steady := clock.Now(), time.Now()
 	prune := func() error {
-		if retention == 0 {
+		if o.Retention == 0 {
 			return nil
 		}
 		// A clock that jumps ahead must not make everything old at once.
 		passed := min(time.Since(steady), clock.Now().Sub(began))
-		return l.Prune(ctx, began.Add(passed-retention))
+		return l.Prune(ctx, began.Add(passed-o.Retention))
 	}
-	if err := prune(); err != nil {
+	r := &recorder{spool: l.Spool(o.Folder), hurry: make(chan struct{}, 1)}
+	if err := errors.Join(r.flush(ctx), prune()); err != nil {
 		return nil, err
 	}
-	quit, last := make(chan struct{}), make(chan error)
-	r := &recorder{ledger: l, hurry: make(chan struct{}, 1), next: &batch{done: make(chan struct{})}}
+	quit := make(chan struct{})
 	r.stop = func() error {
-		close(quit)
-		return <-last
+		quit <- struct{}{}
+		return r.flush(ctx)
 	}
 	go func() {
-		counts, hourly := time.Tick(countsEvery), time.Tick(time.Hour)
+		due, hourly := time.Tick(flushEvery), time.Tick(time.Hour)
 		for {
 			var err error
+			known := r.ledgerFails.Load()
 			select {
 			case <-quit:
-				last <- r.commit(ctx)
 				return
 			case <-hourly:
 				err = prune()
-			case <-counts:
-				err = r.commit(ctx)
+			case <-due:
+				err = r.flush(ctx)
 			case <-r.hurry:
-				err = r.commit(ctx)
+				err = r.flush(ctx)
 			}
-			if err != nil && log != nil {
-				log(err)
+			if err != nil && !known && o.Log != nil {
+				o.Log(err)
 			}
 		}
 	}()
 	return r, nil
 }
 
-// add records a call. One with a flag is on disk by the time this returns, so no flag that was answered for is lost.
+// add records a call. Once it has returned, a kill cannot lose that call.
 func (r *recorder) add(record ledger.Record) error {
-	r.mu.Lock()
-	b := r.next
-	b.records = append(b.records, record)
-	r.mu.Unlock()
-	if len(record.Fired) == 0 {
-		return nil
+	waiting, err := r.spool.Add(record)
+	if r.spoolFails.Store(err != nil); waiting == flushAt {
+		select {
+		case r.hurry <- struct{}{}:
+		default:
+		}
 	}
-	return r.await(b)
+	return err
 }
 
-// flush waits until all that was added is stored.
-func (r *recorder) flush() error {
-	r.mu.Lock()
-	b := r.next
-	r.mu.Unlock()
-	return r.await(b)
+// flush stores all that was added. Whatever reads the ledger for a person calls it first.
+func (r *recorder) flush(ctx context.Context) error {
+	err := r.spool.Flush(context.WithoutCancel(ctx)) // that a caller leaves is no fault of the ledger's
+	r.ledgerFails.Store(err != nil)
+	return err
 }
 
-func (r *recorder) await(b *batch) error {
-	select {
-	case r.hurry <- struct{}{}:
-	default:
-	}
-	<-b.done
-	return b.err
-}
-
-func (r *recorder) commit(ctx context.Context) error {
-	r.mu.Lock()
-	b := r.next
-	r.next = &batch{done: make(chan struct{})}
-	r.mu.Unlock()
-	defer close(b.done)
-	if len(b.records) > 0 {
-		b.err = r.ledger.Write(ctx, func(tx store.Querier) error { return ledger.Add(ctx, tx, b.records...) })
-		r.failing.Store(b.err != nil)
-	}
-	return b.err
-}
+func (r *recorder) failing() bool { return r.spoolFails.Load() || r.ledgerFails.Load() }

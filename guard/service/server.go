@@ -144,7 +144,7 @@ func (s *Server) routes() http.Handler {
 }
 
 func (s *Server) health(w http.ResponseWriter, _ *http.Request) error {
-	if s.team != nil && s.team.recorder.failing.Load() {
+	if s.team != nil && s.team.recorder.failing() {
 		writeJSON(w, http.StatusServiceUnavailable, wire.Health{Status: "calls cannot be recorded", Version: build.Version})
 		return nil
 	}

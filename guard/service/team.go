@@ -137,7 +137,7 @@ func (t *team) open(ctx context.Context) (err error) {
 		return fault.New(fault.AlreadyExists, "another service is using %s", t.Folder).WithFix("stop it, or give this one its own folder with --data")
 	}
 	if t.ledger, err = ledger.Open(ctx, filepath.Join(t.Folder, "service.db")); err == nil {
-		if t.recorder, err = startRecorder(ctx, t.ledger, t.Retention, t.Log); err != nil {
+		if t.recorder, err = startRecorder(ctx, t.ledger, t.Options); err != nil {
 			_ = t.ledger.Close()
 		}
 	}
@@ -153,7 +153,7 @@ func (t *team) open(ctx context.Context) (err error) {
 }
 
 func (t *team) Projects(ctx context.Context) ([]review.Project, error) {
-	_ = t.recorder.flush() // what is stored can be shown all the same
+	_ = t.recorder.flush(ctx) // what is stored can be shown all the same
 	keys, err := t.ledger.Projects(ctx)
 	projects := make([]review.Project, len(keys))
 	for i, key := range keys {

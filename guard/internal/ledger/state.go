@@ -38,6 +38,24 @@ func SetStage(ctx context.Context, tx store.Querier, project string, stage rules
 	return err
 }
 
+// RulesFile returns the rules that were uploaded for a project, or nil.
+func RulesFile(ctx context.Context, q store.Querier, project string) (source *string, err error) {
+	err = q.QueryRowContext(ctx, `SELECT source FROM rules_files WHERE project = ?`, project).Scan(&source)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, nil
+	}
+	return source, err
+}
+
+// SetRulesFile replaces a project's uploaded rules. nil leaves it with none.
+func SetRulesFile(ctx context.Context, tx store.Querier, project string, source *string) error {
+	_, err := tx.ExecContext(ctx, `DELETE FROM rules_files WHERE project = ?`, project)
+	if err == nil && source != nil {
+		_, err = tx.ExecContext(ctx, `INSERT INTO rules_files VALUES (?, ?)`, project, *source)
+	}
+	return err
+}
+
 // Halt is a session that the loop rule stopped.
 type Halt struct {
 	Session string    `json:"session"`
@@ -58,12 +76,8 @@ func (l *Ledger) Halted(ctx context.Context) ([]Halt, error) {
 }
 
 // Release forgets that a session is halted and returns its project, or "" if it was not.
-func Release(ctx context.Context, tx store.Querier, session string) (project string, err error) {
-	err = tx.QueryRowContext(ctx, `DELETE FROM halted WHERE session = ? RETURNING project`, session).Scan(&project)
-	if errors.Is(err, sql.ErrNoRows) {
-		return "", nil
-	}
-	return project, err
+func Release(ctx context.Context, tx store.Querier, session string) (string, error) {
+	return oneText(ctx, tx, `DELETE FROM halted WHERE session = ? RETURNING project`, session)
 }
 
 // Gap is one reason why calls were not judged in full.
@@ -105,6 +119,14 @@ func SetFolder(ctx context.Context, tx store.Querier, path string, connected boo
 	}
 	_, err := tx.ExecContext(ctx, query, path)
 	return err
+}
+
+// oneText returns the text that a query gives, or "" if it gives none.
+func oneText(ctx context.Context, q store.Querier, query string, args ...any) (s string, err error) {
+	if err = q.QueryRowContext(ctx, query, args...).Scan(&s); errors.Is(err, sql.ErrNoRows) {
+		return "", nil
+	}
+	return s, err
 }
 
 func scanText(rows *sql.Rows) (s string, err error) {

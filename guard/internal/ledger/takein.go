@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -39,66 +41,80 @@ func (f Files) TakeIn(ctx context.Context, l *Ledger) error {
 	if l.ReadOnly {
 		return nil
 	}
-	var taken []string
+	var batches []string
 	err := l.Write(ctx, func(tx store.Querier) error {
 		for _, spool := range f.everywhere(f.dir(), spoolName) {
-			if err := atomicfile.Rename(spool, fmt.Sprintf("%s.%020d", spool, time.Now().UnixNano())); err != nil {
+			if err := atomicfile.Rename(spool, batchName(spool)); err != nil {
 				return err
 			}
 		}
-		taken = f.everywhere(f.dir(), spoolName+".*")
-		for _, batch := range taken {
-			if err := takeBatch(ctx, tx, batch); err != nil {
-				return err
-			}
+		batches = f.everywhere(f.dir(), spoolName+".*")
+		if err := take(ctx, tx, batches, readBatch); err != nil {
+			return err
 		}
 		return f.CopyStages(ctx, tx)
 	})
-	if err != nil {
-		return err
-	}
-	for _, batch := range taken {
-		_ = atomicfile.Remove(batch) // one that stays is known next time
-	}
-	if len(taken) > 0 {
+	if err == nil && len(batches) > 0 {
+		discard(batches)
 		f.dropOldSessions()
 	}
-	return nil
+	return err
 }
 
-func takeBatch(ctx context.Context, tx store.Querier, path string) error {
-	result, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO batches_taken VALUES (?)`, filepath.Base(path))
+// batchName names a spool that is set apart to be taken in. The names sort by age.
+func batchName(spool string) string { return fmt.Sprintf("%s.%020d", spool, time.Now().UnixNano()) }
+
+// take adds the records of each batch that has not been taken before. Since a batch can be removed only after the
+// commit, its name is noted in that commit, and dropped by a later one that no longer finds it.
+func take(ctx context.Context, tx store.Querier, batches []string, read func(path string) ([]Record, error)) error {
+	if len(batches) == 0 {
+		return nil
+	}
+	taken, err := store.All(ctx, tx, scanText, `DELETE FROM batches_taken RETURNING name`)
 	if err != nil {
 		return err
 	}
-	if fresh, err := result.RowsAffected(); err != nil || fresh == 0 {
-		return err
+	var records []Record
+	for _, path := range batches {
+		if _, err := tx.ExecContext(ctx, `INSERT OR IGNORE INTO batches_taken VALUES (?)`, filepath.Base(path)); err != nil {
+			return err
+		}
+		if !slices.Contains(taken, filepath.Base(path)) {
+			more, err := read(path)
+			if err != nil {
+				return err
+			}
+			records = append(records, more...)
+		}
 	}
+	return Add(ctx, tx, records...)
+}
+
+func discard(batches []string) {
+	for _, path := range batches {
+		_ = atomicfile.Remove(path) // one that stays is known next time
+	}
+}
+
+// readBatch skips a line that was cut short.
+func readBatch(path string) (records []Record, err error) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer file.Close()
 	// A hook that opened the spool before its rename may still be writing.
 	if err := lockFile(file, syscall.LOCK_EX, 20*patience); err != nil {
-		return err
+		return nil, err
 	}
-	var raw bytes.Buffer
-	if _, err := raw.ReadFrom(file); err != nil {
-		return err
-	}
-	return Add(ctx, tx, decode(raw.Bytes())...)
-}
-
-func decode(spool []byte) []Record {
-	var records []Record
-	for line := range bytes.Lines(spool) {
+	raw, err := io.ReadAll(file)
+	for line := range bytes.Lines(raw) {
 		var r Record
 		if json.Unmarshal(line, &r) == nil {
 			records = append(records, r)
 		}
 	}
-	return records
+	return records, err
 }
 
 // CopyStages brings the hook's copies of the stages in line with the database. Call it in the transaction that changes one.

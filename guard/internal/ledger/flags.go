@@ -1,0 +1,106 @@
+package ledger
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"agents/internal/store"
+)
+
+// The marks that a person gives a flag.
+const (
+	Correct    = "correct"
+	FalseAlarm = "false-alarm"
+)
+
+// Flag is one recorded finding.
+type Flag struct {
+	ID string `json:"id"`
+	Fired
+	Agent     string    `json:"agent"`
+	Developer string    `json:"developer,omitempty"`
+	Session   string    `json:"session,omitempty"`
+	When      time.Time `json:"when"`
+	Mark      string    `json:"mark,omitempty"`
+}
+
+const flagColumns = `id, agent, developer, session, at, refused, finding, mark`
+
+func scanFlag(rows *sql.Rows) (f Flag, err error) {
+	var id, at int64
+	var finding []byte
+	if err := rows.Scan(&id, &f.Agent, &f.Developer, &f.Session, &at, &f.Refused, &finding, &f.Mark); err != nil {
+		return f, err
+	}
+	f.ID, f.When = "f"+strconv.FormatInt(id, 10), time.Unix(at, 0).UTC()
+	if err := json.Unmarshal(finding, &f.Finding); err != nil {
+		return f, &store.BadRow{Table: "flags", Where: fmt.Sprint("id = ", id), Err: err}
+	}
+	return f, nil
+}
+
+// Flags returns the newest flags of a project, oldest first: at most limit, or
+// all where that is negative. selector picks rules, unless it is empty.
+func (l *Ledger) Flags(ctx context.Context, project, selector string, limit int) ([]Flag, error) {
+	flags, err := store.All(ctx, l, scanFlag, `SELECT * FROM (
+		SELECT `+flagColumns+` FROM flags WHERE project = ?1 AND rule IN (
+			SELECT rule FROM tallies WHERE project = ?1 AND (?2 = '' OR instr('/' || rule || '/', '/' || ?2 || '/')))
+		ORDER BY id DESC LIMIT ?3) ORDER BY id`, project, selector, limit)
+	return flags, l.Explain(err)
+}
+
+// Pick chooses one page of a project's flags.
+type Pick struct {
+	Rule     string // a selector; empty for all
+	Unmarked bool
+	AtCommit bool   // those of the pre-commit hook, in place of the agents'
+	Before   string // a flag's id
+	Limit    int
+}
+
+// Page returns the flags picked, newest first. It reads at most Limit of each rule and mark, however many there are.
+func (l *Ledger) Page(ctx context.Context, project string, p Pick) ([]Flag, error) {
+	before, err := strconv.ParseInt(strings.TrimPrefix(p.Before, "f"), 10, 64)
+	if err != nil {
+		before = math.MaxInt64
+	}
+	flags, err := store.All(ctx, l, scanFlag, `SELECT `+flagColumns+` FROM flags WHERE id IN (
+		SELECT f.id FROM tallies t CROSS JOIN flags f ON f.id IN (
+			SELECT id FROM flags WHERE project = t.project AND rule = t.rule AND mark = t.mark AND (agent = 'pre-commit') = ?4 AND id < ?5
+			ORDER BY id DESC LIMIT ?6)
+		WHERE t.project = ?1 AND (?2 = '' OR instr('/' || t.rule || '/', '/' || ?2 || '/')) AND (NOT ?3 OR t.mark = '')
+		ORDER BY f.id DESC LIMIT ?6) ORDER BY id DESC`, project, p.Rule, p.Unmarked, p.AtCommit, before, p.Limit)
+	return flags, l.Explain(err)
+}
+
+// Mark gives a flag a mark and returns its project, or "" if there is no such flag.
+func Mark(ctx context.Context, tx store.Querier, id, mark string) (string, error) {
+	return oneText(ctx, tx, `UPDATE flags SET mark = ? WHERE id = ? RETURNING project`, mark, strings.TrimPrefix(id, "f"))
+}
+
+// Tally counts one rule's flags.
+type Tally struct {
+	Rule        string `json:"-"`
+	Flags       int    `json:"flags"`
+	Correct     int    `json:"correct,omitempty"`
+	FalseAlarms int    `json:"false_alarms,omitempty"`
+}
+
+// Ready reports whether the rule has flags, all of them correct.
+func (t Tally) Ready() bool { return t.Flags > 0 && t.Correct == t.Flags }
+
+// Tallies returns a Tally for each rule that has flags in a project.
+func (l *Ledger) Tallies(ctx context.Context, project string) ([]Tally, error) {
+	tallies, err := store.All(ctx, l, func(rows *sql.Rows) (t Tally, err error) {
+		err = rows.Scan(&t.Rule, &t.Flags, &t.Correct, &t.FalseAlarms)
+		return t, err
+	}, `SELECT rule, sum(flags), sum(flags * (mark = ?)), sum(flags * (mark = ?)) FROM tallies WHERE project = ? AND flags > 0 GROUP BY rule`,
+		Correct, FalseAlarm, project)
+	return tallies, l.Explain(err)
+}

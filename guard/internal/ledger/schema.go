@@ -1,0 +1,54 @@
+package ledger
+
+import "agents/internal/store"
+
+// Calls that pass are only counted, and all that a page shows is summed as it changes, so no page slows down as calls
+// add up. Times are in Unix seconds. A released schema is never edited: a change is a further migration in Open.
+const schema = store.ReceiptSchema + `
+CREATE TABLE flags (
+	id INTEGER PRIMARY KEY AUTOINCREMENT, -- so that no id is used again after Prune
+	project TEXT NOT NULL, rule TEXT NOT NULL, agent TEXT NOT NULL, developer TEXT NOT NULL, session TEXT NOT NULL,
+	at INTEGER NOT NULL, refused INTEGER NOT NULL, finding TEXT NOT NULL, mark TEXT NOT NULL DEFAULT ''
+);
+CREATE INDEX flags_as_picked ON flags (project, rule, mark, agent = 'pre-commit');
+
+-- Add raises the tallies, once for a batch. The triggers follow what happens to a flag later.
+CREATE TABLE tallies (
+	project TEXT NOT NULL, rule TEXT NOT NULL, mark TEXT NOT NULL, flags INTEGER NOT NULL,
+	PRIMARY KEY (project, rule, mark)
+) WITHOUT ROWID;
+CREATE TRIGGER flag_removed AFTER DELETE ON flags BEGIN
+	UPDATE tallies SET flags = flags - 1 WHERE (project, rule, mark) = (old.project, old.rule, old.mark);
+END;
+CREATE TRIGGER flag_marked AFTER UPDATE OF mark ON flags BEGIN
+	UPDATE tallies SET flags = flags - 1 WHERE (project, rule, mark) = (old.project, old.rule, old.mark);
+	INSERT INTO tallies VALUES (new.project, new.rule, new.mark, 1) ON CONFLICT DO UPDATE SET flags = flags + 1;
+END;
+
+-- Add raises all three. The pages read hours, which leaves commits out, and callers; counts says what Prune takes off callers.
+CREATE TABLE counts (
+	project TEXT NOT NULL, hour INTEGER NOT NULL, agent TEXT NOT NULL, developer TEXT NOT NULL, ` + countColumns + `,
+	PRIMARY KEY (project, hour, agent, developer)
+) WITHOUT ROWID;
+CREATE TABLE hours (
+	project TEXT NOT NULL, hour INTEGER NOT NULL, ` + countColumns + `,
+	PRIMARY KEY (project, hour)
+) WITHOUT ROWID;
+CREATE TABLE callers (
+	project TEXT NOT NULL, agent TEXT NOT NULL, developer TEXT NOT NULL, ` + countColumns + `,
+	PRIMARY KEY (project, agent, developer)
+) WITHOUT ROWID;
+CREATE TRIGGER count_removed AFTER DELETE ON counts BEGIN
+	UPDATE callers SET calls = calls - old.calls, flagged = flagged - old.flagged, refused = refused - old.refused
+	WHERE (project, agent, developer) = (old.project, old.agent, old.developer);
+END;
+
+CREATE TABLE stages (project TEXT PRIMARY KEY, choices TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE rules_files (project TEXT PRIMARY KEY, source TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE halted (session TEXT PRIMARY KEY, project TEXT NOT NULL, agent TEXT NOT NULL, at INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE unchecked (why TEXT PRIMARY KEY, calls INTEGER NOT NULL, at INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE folders (path TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE batches_taken (name TEXT PRIMARY KEY) WITHOUT ROWID;
+`
+
+const countColumns = `calls INTEGER NOT NULL, flagged INTEGER NOT NULL, refused INTEGER NOT NULL`
