@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"agents/coordinator/internal/state"
 	"agents/inbox"
 	"agents/internal/fault"
 	"agents/internal/store"
@@ -24,22 +25,22 @@ type Answering struct {
 
 // Answer settles the very prompt that a names, and marks the thread's events as read.
 func (p *Project) Answer(ctx context.Context, id threads.ID, a Answering) (result Result, err error) {
-	if err := p.checkInCharge(); err != nil {
+	if err := p.state.CheckInCharge(); err != nil {
 		return result, err
 	}
-	if !a.Allow && !a.Deny && !strings.ContainsFunc(a.Text, isVisible) {
+	if !a.Allow && !a.Deny && text.Blank(a.Text) {
 		return result, fault.New(fault.InvalidInput, "the answer is blank").WithFix("give --allow, --deny or --text T")
 	}
-	s, err := p.reconcileOne(ctx, id)
+	s, err := p.state.ReconcileOne(ctx, id)
 	if err != nil {
 		return result, err
 	}
 	up := s.Activity.Prompt
 	switch {
-	case s.Status != threads.Running || up == nil && s.seen.Pane != sessions.PaneUnknown:
+	case s.Status != threads.Running || up == nil && s.Seen.Pane != sessions.PaneUnknown:
 		return result, fault.New(fault.StalePrompt, "%s has no prompt up", id).WithFix("see how it stands: agents overview %s", p.Slug)
-	case s.seen.Pane == sessions.PaneUnknown:
-		return result, s.seen.Why
+	case s.Seen.Pane == sessions.PaneUnknown:
+		return result, s.Seen.Why
 	case a.Allow && !a.Person:
 		if err := needConfirm(a.Confirm, fmt.Sprintf("letting %s do more than its job is the user's decision", id)); err != nil {
 			if up.ID != a.Prompt { // the user should not be asked about that one
@@ -48,12 +49,12 @@ func (p *Project) Answer(ctx context.Context, id threads.ID, a Answering) (resul
 			return result, err
 		}
 	}
-	// Only these are marked, so that a prompt which follows at once stays unread.
-	unread, err := inbox.Unread(ctx, p.db, string(p.Slug), -1)
+	// No later event is marked, so that a prompt which follows at once stays unread.
+	newest, err := inbox.Newest(ctx, p.state.DB)
 	if err != nil {
 		return result, err
 	}
-	if err := p.host(s.Thread).Answer(ctx, s.Thread, a.Answer); err != nil {
+	if err := p.state.Host(s.Thread).Answer(ctx, s.Thread, a.Answer); err != nil {
 		return result, err
 	}
 	detail := a.Prompt + " answered"
@@ -69,23 +70,17 @@ func (p *Project) Answer(ctx context.Context, id threads.ID, a Answering) (resul
 	if up.ID == a.Prompt {
 		detail += ": " + up.Tool + " " + text.Clip(text.OneLine(up.Summary), 300)
 	}
-	if _, err := p.update(ctx, id, func(tx store.Querier, t *threads.Thread) error {
+	if _, err := p.state.Update(ctx, id, func(tx *state.Tx, t *threads.Thread) error {
 		if t.Report != nil && s.Report != nil && t.Report.File == s.Report.File {
 			t.Report.Unread = false
 		}
-		for _, e := range unread {
-			if e.Thread == string(id) {
-				if err := inbox.MarkRead(ctx, tx, e.ID); err != nil {
-					return err
-				}
-			}
-		}
-		result.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "answer", Thread: string(id), Confirm: strings.TrimSpace(a.Confirm), Detail: detail})
-		return err
+		tx.MarkEventsRead(id, newest)
+		result.Receipt = tx.Receipt(store.Receipt{What: "answer", Thread: string(id), Confirm: strings.TrimSpace(a.Confirm), Detail: detail})
+		return nil
 	}); err != nil {
 		return result, err
 	}
-	if s, err = p.reconcileOne(ctx, id); err == nil {
+	if s, err = p.state.ReconcileOne(ctx, id); err == nil {
 		result.Thread = view(s)
 	}
 	return result, err

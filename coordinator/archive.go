@@ -8,9 +8,11 @@ import (
 	"strings"
 	"sync"
 
-	"agents/allowlist"
+	"agents/coordinator/internal/lander"
 	"agents/coordinator/internal/records"
-	"agents/internal/git"
+	"agents/coordinator/internal/state"
+	"agents/internal/lock"
+	"agents/internal/par"
 	"agents/internal/store"
 	"agents/internal/text"
 	"agents/threads"
@@ -23,61 +25,22 @@ type ArchiveOptions struct {
 	SkipTeardown bool
 }
 
-// Archival is what became of the threads that were retired.
-type Archival struct {
-	Result
-	Remains
-}
-
-// Remains is where their work is now.
-type Remains struct {
-	Saved    []Saved    `json:"saved,omitempty"`
-	Kept     []Kept     `json:"kept,omitempty"`
-	Ignored  []Ignored  `json:"ignored,omitempty"`
-	Unlanded []Unlanded `json:"unlanded,omitempty"`
-}
-
-// Saved is uncommitted work that is now under a ref.
-type Saved struct {
-	Thread threads.ID `json:"thread"`
-	Ref    string     `json:"ref"`
-}
-
-// Kept is a worktree that stays.
-type Kept struct {
-	Thread threads.ID `json:"thread"`
-	Path   string     `json:"path"`
-	Why    string     `json:"why"`
-}
-
-// Ignored are the files that went with a worktree because git ignores them.
-type Ignored struct {
-	Thread threads.ID `json:"thread"`
-	Files  []string   `json:"files"`
-}
-
-// Unlanded is a branch that stays because the base lacks its commits.
-type Unlanded struct {
-	Thread threads.ID `json:"thread"`
-	Branch string     `json:"branch"`
-}
-
 // Archive ends the whole project. Its record stays readable. Called again, it retries the worktrees that were kept.
 func (p *Project) Archive(ctx context.Context, options ArchiveOptions) (all Archival, err error) {
-	if err := p.checkNotDeposed(); err != nil {
+	if err := p.state.CheckNotDeposed(); err != nil {
 		return all, err
 	}
 	board, err := p.board(ctx, true)
 	if err != nil {
 		return all, err
 	}
-	board = slices.DeleteFunc(board, func(s sighted) bool { return retired(s.Thread) })
+	board = slices.DeleteFunc(board, func(s state.Sighted) bool { return retired(s.Thread) })
 	why := liveThreads(board)
-	if !p.record.Archived {
-		why = p.live(board)
+	if !p.state.Record.Archived {
+		why = p.live(board, p.state.Record.Lead)
 	} else if len(board) == 0 {
 		all.Notes = []string{"it was archived already"}
-		return all, p.endRunner(ctx)
+		return all, p.state.EndRunner(ctx)
 	}
 	if why != "" {
 		if err := needConfirm(options.Confirm, why); err != nil {
@@ -86,36 +49,34 @@ func (p *Project) Archive(ctx context.Context, options ArchiveOptions) (all Arch
 	}
 	// From here on no verb opens anything, so the threads that are read next are all there will be.
 	var ts []*threads.Thread
-	if err := p.updateProject(ctx, func(tx store.Querier, record *records.Project) (err error) {
+	if err := p.state.UpdateProject(ctx, func(tx *state.Tx, record *records.Project) (err error) {
 		record.Archived = true
-		if ts, err = records.Threads(ctx, tx, p.Slug); err != nil {
+		if ts, err = records.Threads(ctx, tx.DB, p.Slug); err != nil {
 			return err
 		}
 		for _, t := range ts { // so that no worker runs on in an archived project, should we be killed
 			if t.Intent == nil && (t.Status == threads.Running || t.Status == threads.Queued) {
 				t.Intent = &threads.Intent{To: threads.Stopped}
-				if err := records.SaveThread(ctx, tx, t); err != nil {
-					return err
-				}
+				tx.Save(t)
 			}
 		}
-		all.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "archive", Confirm: strings.TrimSpace(options.Confirm)})
-		return err
+		all.Receipt = tx.Receipt(store.Receipt{What: "archive", Confirm: strings.TrimSpace(options.Confirm)})
+		return nil
 	}); err != nil {
 		return all, err
 	}
-	if err := p.endLanding(ctx, ts); err != nil {
+	if err := lander.End(ctx, p.state, ts); err != nil {
 		all.Notes = append(all.Notes, fmt.Sprintf("the runner could not be ended: %v", err))
 	}
 	all.Notes = append(all.Notes, p.endDetachedLead(ctx)...)
 	var mu sync.Mutex
-	each(slices.DeleteFunc(ts, retired), func(t *threads.Thread) {
+	par.Few(slices.DeleteFunc(ts, retired), func(_ int, t *threads.Thread) {
 		one, err := p.retire(ctx, t.ID, options, false)
 		mu.Lock()
 		defer mu.Unlock()
 		if err != nil {
 			all.Err = fmt.Errorf("%s could not be ended, and keeps its record: %w", t.ID, err)
-			one.Kept = []Kept{{Thread: t.ID, Path: view(sighted{Thread: t}).Worktree, Why: err.Error()}}
+			one.Kept = []Kept{{Thread: t.ID, Path: viewOf(t).Worktree, Why: err.Error()}}
 		}
 		all.add(t.ID, one)
 	})
@@ -124,52 +85,32 @@ func (p *Project) Archive(ctx context.Context, options ArchiveOptions) (all Arch
 }
 
 func retired(t *threads.Thread) bool {
-	return t.Archived && (t.Checkout == nil || t.Checkout.Start == "" || t.Checkout.Removed)
-}
-
-func (a *Archival) add(id threads.ID, one Archival) {
-	for _, note := range one.Notes {
-		a.Notes = append(a.Notes, fmt.Sprintf("%s: %s", id, note))
-	}
-	a.Saved, a.Kept = append(a.Saved, one.Saved...), append(a.Kept, one.Kept...)
-	a.Ignored, a.Unlanded = append(a.Ignored, one.Ignored...), append(a.Unlanded, one.Unlanded...)
-}
-
-func (a *Archival) sort() {
-	by := func(a, b threads.ID) int { return strings.Compare(string(a), string(b)) }
-	slices.SortStableFunc(a.Saved, func(a, b Saved) int { return by(a.Thread, b.Thread) })
-	slices.SortFunc(a.Kept, func(a, b Kept) int { return by(a.Thread, b.Thread) })
-	slices.SortFunc(a.Ignored, func(a, b Ignored) int { return by(a.Thread, b.Thread) })
-	slices.SortFunc(a.Unlanded, func(a, b Unlanded) int { return by(a.Thread, b.Thread) })
+	return t.Archived && (!t.Started() || t.Checkout.Removed)
 }
 
 // ArchiveThreads retires only the threads named.
 func (p *Project) ArchiveThreads(ctx context.Context, ids []threads.ID, options ArchiveOptions, emit func(Archival)) error {
-	if err := p.checkNotDeposed(); err != nil {
+	if err := p.state.CheckNotDeposed(); err != nil {
 		return err
 	}
-	var board, named []sighted
-	var err error
-	// Other machines are asked first only where their answer could spare a refusal.
-	for _, look := range []func(context.Context, []threads.ID) ([]sighted, error){p.reconcileHere, p.reconcileFor} {
-		if board, err = look(ctx, ids); err != nil {
-			return err
-		}
-		named = slices.DeleteFunc(slices.Clone(board), func(s sighted) bool { return !slices.Contains(ids, s.ID) })
-		if why := liveThreads(named); why != "" {
-			err = needConfirm(options.Confirm, why)
-		}
-		if err == nil {
-			break
-		}
+	namedOn := func(board state.Board) state.Board {
+		return slices.DeleteFunc(slices.Clone(board), func(s state.Sighted) bool { return !slices.Contains(ids, s.ID) })
+	}
+	board, err := p.state.ReconcileHere(ctx, ids...)
+	if err == nil && text.Blank(options.Confirm) && liveThreads(namedOn(board)) != "" {
+		board, err = p.state.ReconcileFor(ctx, ids) // the answer of another machine could spare a refusal
+	}
+	named := namedOn(board)
+	if why := liveThreads(named); why != "" {
+		err = needConfirm(options.Confirm, why)
 	}
 	if err != nil {
 		return err
 	}
 	// Neither the named nor those that wait for their work may be opened by the slots and the way that this clears.
 	notes := map[threads.ID][]string{}
-	for _, t := range queued(board) {
-		i := slices.IndexFunc(named, func(s sighted) bool {
+	for _, t := range board.Queued() {
+		i := slices.IndexFunc(named, func(s state.Sighted) bool {
 			return s.ID == t.ID || s.Status != threads.Done && slices.Contains(t.After, s.ID)
 		})
 		if i < 0 {
@@ -183,8 +124,8 @@ func (p *Project) ArchiveThreads(ctx context.Context, ids []threads.ID, options 
 		}
 	}
 	pause := p.sharedPause()
-	return p.byMachine(ctx, ids, func(ctx context.Context, there part) error {
-		if err := there.catchUp(ctx); err != nil {
+	return p.state.ByMachine(ctx, ids, func(part state.Part) error {
+		if err := part.CatchUp(ctx); err != nil {
 			return err
 		}
 		resume, err := pause(ctx)
@@ -192,7 +133,7 @@ func (p *Project) ArchiveThreads(ctx context.Context, ids []threads.ID, options 
 			return err
 		}
 		defer resume()
-		each(there.ids, func(id threads.ID) {
+		par.Few(part.IDs, func(_ int, id threads.ID) {
 			one, err := p.retire(ctx, id, options, true)
 			if one.Notes = append(one.Notes, notes[id]...); err != nil {
 				one.Result = failed(id, err)
@@ -205,26 +146,26 @@ func (p *Project) ArchiveThreads(ctx context.Context, ids []threads.ID, options 
 
 // retire ends a thread, and removes its worktree and branch where that loses nothing.
 func (p *Project) retire(ctx context.Context, id threads.ID, options ArchiveOptions, ownReceipt bool) (a Archival, err error) {
-	t, release, err := p.hold(ctx, id)
+	t, release, err := p.state.Hold(ctx, id)
 	if err != nil {
 		return a, err
 	}
 	defer release()
 	if retired(t) {
-		a.Thread, a.Notes = view(sighted{Thread: t}), []string{"it was archived already"}
+		a.Thread, a.Notes = viewOf(t), []string{"it was archived already"}
 		return a, nil
 	}
 	status := t.Status
 	if status == threads.Running || status == threads.Queued {
 		status = threads.Stopped
 	}
-	t, ended, err := p.end(ctx, id, threads.Intent{To: status})
-	if a.Notes = ended.Notes; err != nil {
+	ended, err := p.state.End(ctx, id, threads.Intent{To: status})
+	if t, a.Notes = ended.Thread, ended.Notes; err != nil {
 		return a, err
 	}
 	var removal worktree.Removal
-	if t.Checkout != nil && t.Checkout.Start != "" {
-		if removal, err = p.host(t).Retire(ctx, t, options.SkipTeardown); err != nil {
+	if t.Started() {
+		if removal, err = p.state.Host(t).Retire(ctx, t, options.SkipTeardown); err != nil {
 			return a, err
 		}
 		a.note(ctx, t, removal)
@@ -232,66 +173,51 @@ func (p *Project) retire(ctx context.Context, id threads.ID, options ArchiveOpti
 			a.dropBranch(ctx, t)
 		}
 	}
-	t, err = p.update(ctx, id, func(tx store.Querier, t *threads.Thread) (err error) {
+	t, err = p.state.Update(ctx, id, func(tx *state.Tx, t *threads.Thread) error {
 		if t.Archived = true; t.Checkout != nil {
 			t.Checkout.Removed = removal.Kept == ""
 		}
 		for _, saved := range a.Saved { // so that the record names the ref, whoever reads this call's output
-			if !slices.Contains(t.Checkout.Saved, saved.Ref) && err == nil {
+			if !slices.Contains(t.Checkout.Saved, saved.Ref) {
 				t.Checkout.Saved = append(t.Checkout.Saved, saved.Ref)
-				_, err = p.receipt(ctx, tx, store.Receipt{What: "save", Thread: string(id), Detail: saved.Ref})
+				tx.Receipt(store.Receipt{What: "save", Thread: string(id), Detail: saved.Ref})
 			}
 		}
-		if ownReceipt && err == nil {
-			a.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "archive", Thread: string(id), Confirm: strings.TrimSpace(options.Confirm)})
+		if ownReceipt {
+			a.Receipt = tx.Receipt(store.Receipt{What: "archive", Thread: string(id), Confirm: strings.TrimSpace(options.Confirm)})
 		}
-		return err
+		return nil
 	})
 	if err != nil {
 		return a, err
 	}
-	a.Thread = view(sighted{Thread: t})
-	_ = os.Remove(p.folder(id).LastReport())
-	_ = os.Remove(p.folder(id).Mailbox()) // if empty, so that a late report is refused and not left unread
+	a.Thread = viewOf(t)
+	_ = os.Remove(p.state.Folder(id).LastReport())
+	_ = os.Remove(p.state.Folder(id).Mailbox()) // if empty, so that a late report is refused and not left unread
 	return a, nil
 }
 
-func (a *Archival) note(ctx context.Context, t *threads.Thread, removal worktree.Removal) {
-	for _, ref := range worktree.Of(t).SavedRefs(ctx) { // among them any from a call that was killed
-		a.Saved = append(a.Saved, Saved{Thread: t.ID, Ref: ref})
-	}
-	if removal.OtherBranch != "" {
-		a.Notes = append(a.Notes, fmt.Sprintf("its worktree was on branch %s, which stays", removal.OtherBranch))
-	}
-	if removal.Kept != "" {
-		a.Kept = []Kept{{Thread: t.ID, Path: t.Checkout.Path, Why: removal.Kept}}
-	}
-	ours := []string{".claude/", allowlist.ClaudeFile, ".gemini/", ".gemini/settings.json"}
-	if files := slices.DeleteFunc(removal.Ignored, func(name string) bool { return slices.Contains(ours, name) }); len(files) > 0 {
-		const most = 200
-		if len(files) > most {
-			files = append(files[:most], "… and "+text.Count(len(files)-most, "more file"))
+// sharedPause returns a pause that waits until no base is being moved, and keeps it so until resume is called.
+// The parts of one verb share it, and so do not wait for each other.
+func (p *Project) sharedPause() func(context.Context) (resume func(), err error) {
+	var mu sync.Mutex
+	var holders int
+	var release func()
+	return func(ctx context.Context) (_ func(), err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if holders == 0 {
+			if release, err = lock.Take(ctx, p.state.LandingLock()); err != nil {
+				return nil, err
+			}
 		}
-		a.Ignored = []Ignored{{Thread: t.ID, Files: files}}
-	}
-}
-
-// dropBranch deletes a branch that we made, if the base holds all of it.
-func (a *Archival) dropBranch(ctx context.Context, t *threads.Thread) {
-	c := t.Checkout
-	repo, ref := git.At(c.Clone), git.BranchRef(c.Branch)
-	tip, err := repo.Resolve(ctx, ref)
-	if err != nil || tip == "" {
-		return
-	}
-	if !baseHolds(ctx, t, tip) {
-		a.Unlanded = []Unlanded{{Thread: t.ID, Branch: c.Branch}}
-		return
-	}
-	if at, err := repo.CheckedOutAt(ctx, ref); c.Adopted || at != "" || err != nil {
-		return
-	}
-	if err := repo.DeleteRef(ctx, ref, tip); err != nil {
-		a.Notes = append(a.Notes, fmt.Sprintf("branch %s stays: %v", c.Branch, err))
+		holders++
+		return func() {
+			mu.Lock()
+			defer mu.Unlock()
+			if holders--; holders == 0 {
+				release()
+			}
+		}, nil
 	}
 }

@@ -3,31 +3,30 @@ package coordinator
 import (
 	"context"
 
-	"agents/coordinator/internal/records"
 	"agents/internal/fault"
 	"agents/threads"
 )
 
 // Attach returns the argument list that shows a person the thread's pane.
 func (p *Project) Attach(ctx context.Context, id threads.ID) ([]string, error) {
-	t, err := records.LoadThread(ctx, p.db, p.Slug, id)
+	t, err := p.state.Thread(ctx, id)
 	switch {
 	case err != nil:
 		return nil, err
 	case t.Run == nil, t.Status == threads.Queued && t.Run.Closed:
-		return nil, p.notOpened(t)
+		return nil, notOpened(t)
 	case t.Run.Closed && (t.Status == threads.Done || t.Archived):
 		return nil, fault.New(fault.WrongState, "%s is finished, and its session has ended", id).WithFix("see its last screen: agents read %s %s", p.Slug, id)
 	case t.Run.Closed:
 		return nil, fault.New(fault.WrongState, "%s is %s, and has no session", id, t.Status).WithFix("reopen it: agents go %s %s", p.Slug, id)
 	}
-	return p.host(t).Attach(ctx, t)
+	return p.state.Host(t).Attach(ctx, t)
 }
 
 // AttachLead is Attach for the lead that `init --detach` opened.
 func (p *Project) AttachLead(ctx context.Context) ([]string, error) {
-	if lead := p.record.Detached; lead != nil && lead.Run != nil && !lead.Run.Closed {
-		if argv, err := p.local.Attach(ctx, lead); !fault.Is(err, fault.WrongState) {
+	if lead := p.state.Record.Detached; lead != nil && lead.Run != nil && !lead.Run.Closed {
+		if argv, err := p.state.Local.Attach(ctx, lead); !fault.Is(err, fault.WrongState) {
 			return argv, err
 		}
 	}

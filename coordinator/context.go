@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
+	"agents/coordinator/internal/state"
 	"agents/inbox"
 	"agents/internal/text"
 	"agents/threads"
@@ -43,22 +45,22 @@ func (p *Project) Context(ctx context.Context) (*Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	charter, err := p.charter()
+	charter, err := p.state.Charter()
 	if err != nil {
 		return nil, err
 	}
-	c := &Context{Archived: p.record.Archived, Wake: p.Wake()}
+	c := &Context{Archived: p.state.Record.Archived, Wake: p.Wake()}
 	for _, s := range board {
 		c.Threads = append(c.Threads, shorten(view(s), s.Report))
 	}
 	c.Suggested = p.suggest(c.Threads)
-	c.fitCharter(charter, p.file(charterFile), p.file(memoryFile))
+	c.fitCharter(charter, p.state.File(state.CharterFile), p.state.File(state.MemoryFile))
 
 	if c.Events, err = p.unread(ctx, board, batch); err != nil {
 		return nil, err
 	}
 	if len(c.Events) >= batch {
-		unread, err := inbox.CountUnread(ctx, p.db, string(p.Slug))
+		unread, err := inbox.CountUnread(ctx, p.state.DB, string(p.Slug))
 		if err != nil {
 			return nil, err
 		}
@@ -148,7 +150,7 @@ func (p *Project) suggest(ts []*View) (next []string) {
 		{threads.GroupWorking, "agents wait SLUG"},
 		{threads.GroupLanding, "agents wait SLUG"},
 	} {
-		if i := slices.IndexFunc(ts, func(t *View) bool { return t.Group == step.group }); i >= 0 && !p.record.Archived {
+		if i := slices.IndexFunc(ts, func(t *View) bool { return t.Group == step.group }); i >= 0 && !p.state.Record.Archived {
 			commands := answersTo(ts[i])
 			if commands == nil {
 				commands = []string{step.command}
@@ -195,4 +197,13 @@ func clipJSON(s string, limit int) string {
 		keep = min(keep, len(clipped)) - max(1, over/6)
 		clipped = text.Clip(s, keep)
 	}
+}
+
+// fitNames keeps the names that fit in so many bytes of JSON. If some do not, the last says how many.
+func fitNames(names []string, limit int) []string {
+	fitted := names
+	for keep := len(names) - 1; keep >= 0 && jsonSize(fitted) > limit; keep-- {
+		fitted = slices.Concat(names[:keep], []string{fmt.Sprintf("+%d", len(names)-keep)})
+	}
+	return fitted
 }

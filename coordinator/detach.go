@@ -7,9 +7,9 @@ import (
 	"os"
 
 	"agents/coordinator/internal/records"
+	"agents/coordinator/internal/state"
 	"agents/internal/fault"
 	"agents/internal/proc"
-	"agents/internal/store"
 	"agents/sessions"
 	"agents/sessions/engines"
 	"agents/threads"
@@ -25,26 +25,26 @@ func (c *Coordinator) InitDetached(ctx context.Context, f Founding) (*Project, R
 	if err != nil {
 		return nil, result, err
 	}
-	lead := sessions.NewLead(p.Slug, engine, p.record.Repos[0].Path)
+	lead := sessions.NewLead(p.Slug, engine, p.state.Record.Repos[0].Path)
 	// Recorded first, so that `archive` can end it even if we are killed now.
-	if err := p.updateProject(ctx, func(_ store.Querier, record *records.Project) error {
+	if err := p.state.UpdateProject(ctx, func(_ *state.Tx, record *records.Project) error {
 		record.Detached = lead
 		return nil
 	}); err != nil {
 		return p, result, err
 	}
-	opened, err := c.local.OpenLead(ctx, sessions.Opening{Thread: lead, Brief: leadBrief(p.Slug, f), Env: os.Environ()})
+	opened, err := c.state.Local.OpenLead(ctx, sessions.Opening{Thread: lead, Brief: leadBrief(p.Slug, f), Env: os.Environ()})
 	if err != nil {
 		return p, result, fmt.Errorf("project %s was made, with you as its lead, but no lead agent could be opened: %w", p.Slug, err)
 	}
 	*lead.Run = opened.Run
 	launcher, _ := proc.Find(opened.Run.Launcher.PID)
-	err = p.updateProject(ctx, func(_ store.Querier, record *records.Project) error {
+	err = p.state.UpdateProject(ctx, func(_ *state.Tx, record *records.Project) error {
 		record.Detached = lead
 		record.Lead = records.Lead{Pane: lead.Run.Pane, Server: fmt.Sprintf("%s,%d", lead.Run.Socket, launcher.Parent), Process: launcher.ID}
 		return nil
 	})
-	shown := view(sighted{Thread: lead})
+	shown := viewOf(lead)
 	result.Thread = &View{ID: lead.ID, Engine: shown.Engine, Session: shown.Session, Attach: shown.Attach}
 	result.Notes, result.Next = opened.Notes, []string{shown.Attach}
 	return p, result, err
@@ -52,7 +52,7 @@ func (c *Coordinator) InitDetached(ctx context.Context, f Founding) (*Project, R
 
 // leadEngine refuses, before anything is made, what would keep a lead from opening.
 func (c *Coordinator) leadEngine(ctx context.Context, f Founding) (engine threads.Engine, err error) {
-	cfg, err := c.home.Load()
+	cfg, err := c.state.Home.Load()
 	if err != nil {
 		return engine, err
 	}
@@ -76,7 +76,7 @@ func (c *Coordinator) leadEngine(ctx context.Context, f Founding) (engine thread
 
 // endDetachedLead ends the lead that `init --detach` opened, unless that is the caller: it has yet to tell its user.
 func (p *Project) endDetachedLead(ctx context.Context) (notes []string) {
-	lead := p.record.Detached
+	lead := p.state.Record.Detached
 	if lead == nil {
 		return nil
 	}
@@ -85,10 +85,10 @@ func (p *Project) endDetachedLead(ctx context.Context) (notes []string) {
 			return nil
 		}
 	}
-	if me := p.me(); me.Pane == lead.Run.Pane && p.record.Lead.Is(me) { // a sandbox hides the ancestors
+	if me := p.state.Me(); me.Pane == lead.Run.Pane && p.state.Record.Lead.Is(me) { // a sandbox hides the ancestors
 		return nil
 	}
-	notes, err := p.local.End(ctx, lead)
+	notes, err := p.state.Local.End(ctx, lead)
 	if err != nil {
 		notes = append(notes, fmt.Sprintf("the lead's session could not be ended: %v", err))
 	}

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"agents/internal/build"
 	"agents/internal/config"
 	"agents/internal/fault"
 	"agents/internal/git"
+	"agents/internal/par"
 	"agents/sessions"
 	"agents/sessions/engines"
 	"agents/threads"
@@ -80,8 +80,8 @@ func checkStore(ctx context.Context, home config.Home) error {
 	if err != nil {
 		return err
 	}
-	if err = c.db.Check(ctx); err == nil {
-		err = c.checkWritable()
+	if err = c.state.DB.Check(ctx); err == nil {
+		err = c.state.CheckWritable()
 	}
 	return errors.Join(err, c.Close())
 }
@@ -89,11 +89,11 @@ func checkStore(ctx context.Context, home config.Home) error {
 func checkEngines(ctx context.Context, cfg config.Config) []Check {
 	names := engines.Names(cfg)
 	checks := make([]Check, len(names))
-	each(names, func(name string) {
+	par.Few(names, func(i int, name string) {
 		detail, err := checkEngine(ctx, cfg, name)
 		check := NewCheck("engine "+name, detail, err)
 		check.Optional = true
-		checks[slices.Index(names, name)] = check
+		checks[i] = check
 	})
 	return checks
 }
@@ -104,12 +104,4 @@ func checkEngine(ctx context.Context, cfg config.Config, name string) (detail st
 		return "", err
 	}
 	return engines.Describe(ctx, engine)
-}
-
-func (c *Coordinator) checkWritable() error {
-	if !c.db.ReadOnly {
-		return nil
-	}
-	return fault.New(fault.SandboxBlocked, "%s may be read but not written", c.home.Database()).
-		WithFix("a worker needs no more; for a lead, let its sandbox write %s", c.home.State)
 }

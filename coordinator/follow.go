@@ -1,21 +1,19 @@
 package coordinator
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
+	"agents/coordinator/internal/lander"
+	"agents/coordinator/internal/landing"
 	"agents/coordinator/internal/records"
-	"agents/coordinator/landing"
-	"agents/internal/config"
+	"agents/coordinator/internal/state"
 	"agents/internal/fault"
 	"agents/internal/git"
 	"agents/internal/lock"
 	"agents/internal/store"
-	"agents/internal/text"
 	"agents/sessions"
 	"agents/threads"
 )
@@ -29,34 +27,30 @@ type FollowOptions struct {
 	Limit time.Duration
 }
 
-// landingID stands for the landing where a thread's id is wanted. No thread can have it.
-const landingID threads.ID = "_landing"
-
 // Follow pins how each thread is to be tested and landed, and leaves that to the runner.
 func (p *Project) Follow(ctx context.Context, ids []threads.ID, options FollowOptions, emit func(Result)) error {
-	if err := p.checkInCharge(); err != nil {
+	if err := p.state.CheckInCharge(); err != nil {
 		return err
 	}
 	if err := sessions.CheckSocket(ctx, sessions.DefaultSocket()); err != nil {
 		return err
 	}
 	began := time.Now()
-	return p.byMachine(ctx, ids, func(ctx context.Context, one part) error {
-		f := follower{Project: one.Project, FollowOptions: options, began: began, order: ids, routes: map[string]threads.Route{}, unpushed: map[threads.ID]string{}}
-		return f.follow(ctx, one.ids, emit)
+	return p.state.ByMachine(ctx, ids, func(part state.Part) error {
+		f := follower{Project: part.Project, FollowOptions: options, began: began, order: ids, routes: map[string]threads.Route{}, unpushed: map[threads.ID]string{}}
+		return f.follow(ctx, part.IDs, emit)
 	})
 }
 
 func (f follower) follow(ctx context.Context, ids []threads.ID, emit func(Result)) (err error) {
-	p := f.Project
-	if f.board, err = p.reconcileFor(ctx, ids); err != nil {
+	if f.board, err = f.ReconcileFor(ctx, ids); err != nil {
 		return err
 	}
 	var followed []*threads.Thread
 	for _, id := range ids {
-		t, err := records.LoadThread(ctx, p.db, p.Slug, id)
-		if err == nil && t.Status == threads.Done && landedCommit(t) != "" {
-			emit(Result{Thread: view(sighted{Thread: t}), Notes: []string{"it has landed already"}})
+		t, err := f.Thread(ctx, id)
+		if err == nil && t.Status == threads.Done && t.LandedCommit() != "" {
+			emit(unchanged(t, "it has landed already"))
 			continue
 		}
 		if err == nil {
@@ -72,7 +66,7 @@ func (f follower) follow(ctx context.Context, ids []threads.ID, emit func(Result
 		return nil
 	}
 	// Held until the runner is up, so that nobody takes it for dead meanwhile.
-	release, err := lock.Take(ctx, p.landingLock())
+	release, err := lock.Take(ctx, f.LandingLock())
 	if err != nil {
 		return err
 	}
@@ -81,7 +75,7 @@ func (f follower) follow(ctx context.Context, ids []threads.ID, emit func(Result
 	if err != nil {
 		return err
 	}
-	err = p.ensureRunner(ctx, landingID)
+	err = f.EnsureRunner(ctx, lander.ID)
 	for _, result := range results {
 		if err != nil {
 			result.Err = fmt.Errorf("it is followed, but the runner that would land it did not start: %w", err)
@@ -91,108 +85,11 @@ func (f follower) follow(ctx context.Context, ids []threads.ID, emit func(Result
 	return nil
 }
 
-// landingLock is held while a base is being moved, and by a verb that changes what may be landed.
-func (p *Project) landingLock() string { return p.file("landing.lock") }
-
-// follower works out what `follow` will run, from the user's clone.
-type follower struct {
-	*Project
-	FollowOptions
-	// began and order keep the threads in the order named, whichever machine answers first.
-	began  time.Time
-	order  []threads.ID
-	board  []sighted
-	routes map[string]threads.Route
-	// unpushed is worked out with the plan, since git is not run while the store is locked.
-	unpushed map[threads.ID]string
-}
-
-// plan sets the thread's Landing.
-func (f follower) plan(ctx context.Context, t *threads.Thread) error {
-	if err := checkNotArchived(t); err != nil {
-		return err
-	}
-	if t.Checkout == nil || f.Pin && t.Checkout.Start == "" {
-		return f.notOpened(t)
-	}
-	route, err := f.route(ctx, t.Checkout)
-	if err != nil {
-		return err
-	}
-	l := &threads.Landing{Route: route, Stage: threads.StageWaiting}
-	if route.Way != threads.LandPR && !f.NoTest {
-		if l.Test = cmp.Or(route.Repo.TestCommand, t.TestCommand); strings.TrimSpace(l.Test) == "" {
-			return fault.New(fault.InvalidInput, "neither the repository nor %s has a test command, so it would land untested", t.ID).
-				WithFix(`put test_command = "…" in .agents.toml, or pass --no-test`)
-		}
-		l.Common = route.Repo.TestCommand != "" || slices.ContainsFunc(f.board, func(s sighted) bool { return s.ID != t.ID && s.TestCommand == l.Test })
-	}
-	if f.Pin {
-		if l.Pin = t.Standing.Head; l.Pin == "" || l.Pin == t.Checkout.Start {
-			return fault.New(fault.WrongState, "%s has no commit to pin", t.ID).WithFix("follow it without --pin, or once it has committed")
-		}
-		l.PinDone = landing.Vouched(t) == l.Pin
-	}
-	t.Landing = l
-	f.unpushed[t.ID] = warnUnpushed(ctx, t)
-	return f.adoptPR(ctx, t)
-}
-
-// warnUnpushed says so if a thread starts from commits of the user's that the remote lacks, since landing publishes those too.
-func warnUnpushed(ctx context.Context, t *threads.Thread) string {
-	c, onto := t.Checkout, landingRef(t)
-	if onto == c.Base {
-		return ""
-	}
-	repo, shared := git.At(c.Clone), c.Base
-	if c.Start != "" {
-		shared, _ = repo.MergeBase(ctx, cmp.Or(t.Standing.Head, c.Start), c.Base)
-	}
-	out, _ := repo.Run(ctx, "rev-list", shared, "^"+onto, "--") // a remote that was never fetched gives nothing to compare
-	if out == "" {
-		return ""
-	}
-	return fmt.Sprintf("landing it also pushes %s of your %s that %s lacks", text.Count(len(strings.Fields(out)), "commit"), git.ShortRef(c.Base), git.ShortRef(onto))
-}
-
-func (f follower) route(ctx context.Context, c *threads.Checkout) (route threads.Route, err error) {
-	if route, known := f.routes[c.Clone]; known {
-		return route, nil
-	}
-	if route.Repo, err = config.LoadRepo(c.Clone); err != nil {
-		return route, err
-	}
-	route.Way, route.NoTest, route.Limit = cmp.Or(route.Repo.Land, f.record.Land), f.NoTest, cmp.Or(f.Limit, route.Repo.TestTimeout, verifyLimit)
-	if f.PR != "" {
-		route.Way = threads.LandPR
-	} else if f.record.LandChosen {
-		route.Way = f.record.Land
-	}
-	switch {
-	case route.Way != threads.LandLocal:
-		route.Remote, route.Branch, err = landing.Upstream(ctx, c.Clone, c.Base)
-	case !strings.HasPrefix(c.Base, git.BranchRef("")):
-		err = fault.New(fault.WrongState, "the base, %s, is a remote's branch, and nothing can land on that locally", git.ShortRef(c.Base)).
-			WithFix(`put land = "push" or land = "pr" in .agents.toml`)
-	}
-	if err == nil && route.Way == threads.LandPR {
-		route.Forge, err = f.findForge(ctx, c.Clone, route.Remote)
-	}
-	if err == nil {
-		f.routes[c.Clone] = route
-	}
-	return route, err
-}
-
 // save records the plans in one transaction, so that the runner finds them together and tests them as one batch.
 func (f follower) save(ctx context.Context, planned []*threads.Thread) (results []Result, err error) {
-	err = f.updateProject(ctx, func(tx store.Querier, record *records.Project) error {
-		if err := f.project(record).checkInCharge(); err != nil {
-			return err
-		}
-		record.ToolDirs = toolDirs()
+	err = f.Authorise(ctx, func(tx *state.Tx, _ *records.Project) error {
 		for _, plan := range planned {
-			t, err := records.LoadThread(ctx, tx, f.Slug, plan.ID)
+			t, err := tx.Thread(plan.ID)
 			if err != nil {
 				return err
 			}
@@ -215,16 +112,10 @@ func (f follower) save(ctx context.Context, planned []*threads.Thread) (results 
 			if note := f.unpushed[t.ID]; note != "" {
 				result.Notes = append(result.Notes, note)
 			}
-			if _, err := f.markRead(ctx, tx, t); err != nil {
-				return err
-			}
-			if err := records.SaveThread(ctx, tx, t); err != nil {
-				return err
-			}
-			if result.Receipt, err = f.receipt(ctx, tx, store.Receipt{What: "follow", Thread: string(t.ID), Detail: describeLanding(l)}); err != nil {
-				return err
-			}
-			result.Thread = view(sighted{Thread: t})
+			tx.MarkRead(t)
+			tx.Save(t)
+			result.Receipt = tx.Receipt(store.Receipt{What: "follow", Thread: string(t.ID), Detail: describeLanding(l)})
+			result.Thread = viewOf(t)
 			result.Thread.Landing.showPlan(t)
 			results = append(results, result)
 		}
@@ -246,60 +137,36 @@ func describeLanding(l *threads.Landing) string {
 
 // Unfollow withdraws landings. Once it returns, those branches have either landed or will not.
 func (p *Project) Unfollow(ctx context.Context, ids []threads.ID, emit func(Result)) error {
-	if err := p.checkNotDeposed(); err != nil {
+	if err := p.state.CheckNotDeposed(); err != nil {
 		return err
 	}
-	release, err := lock.Take(ctx, p.landingLock())
+	release, err := lock.Take(ctx, p.state.LandingLock())
 	if err != nil {
 		return err
 	}
 	defer release()
 	for _, id := range ids {
 		var result Result
-		t, err := p.update(ctx, id, func(tx store.Querier, t *threads.Thread) (err error) {
+		t, err := p.state.Update(ctx, id, func(tx *state.Tx, t *threads.Thread) error {
 			if t.Landing == nil {
 				result.Notes = []string{"it was not being followed"}
 				return nil
 			}
-			if p.hasMoved(ctx, t) {
+			if landing.HasMoved(ctx, t) {
 				return fault.New(fault.WrongState, "%s has just landed", id).WithFix("to take it out of the base again, revert it there")
 			}
 			if t.Landing = nil; t.PR != nil && t.PR.URL != "" {
 				result.Notes = []string{"its pull request stays as it is"}
 			}
-			result.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "follow --cancel", Thread: string(id)})
-			return err
+			result.Receipt = tx.Receipt(store.Receipt{What: "follow --cancel", Thread: string(id)})
+			return nil
 		})
 		if err != nil {
 			emit(failed(id, err))
 			continue
 		}
-		result.Thread = view(sighted{Thread: t})
+		result.Thread = viewOf(t)
 		emit(result)
 	}
 	return nil
-}
-
-// hasMoved reports whether the base has taken a thread that is yet to be closed.
-func (p *Project) hasMoved(ctx context.Context, t *threads.Thread) bool {
-	if t.Landing.Passed == nil {
-		return false
-	}
-	moved, _ := git.At(t.Checkout.Clone).IsAncestor(ctx, t.Landing.Passed.Commit, landingRef(t))
-	return moved
-}
-
-// landingRef is the ref of the clone that shows what has landed.
-func landingRef(t *threads.Thread) string {
-	if route := t.Landing.Route; route.Remote != "" {
-		return landing.Remote{Name: route.Remote}.Tracking(route.Branch)
-	}
-	return t.Checkout.Base
-}
-
-func (p *Project) checkNotLanding(t *threads.Thread) error {
-	if !t.Following() {
-		return nil
-	}
-	return fault.New(fault.WrongState, "%s is being landed", t.ID).WithFix("let it land, or withdraw it first: agents follow %s %s --cancel", p.Slug, t.ID)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"agents/coordinator/internal/landing"
 	"agents/internal/git"
 	"agents/threads"
 )
@@ -27,7 +28,7 @@ type LandingView struct {
 }
 
 func (v *View) addLanding(t *threads.Thread) {
-	if v.Landed = landedCommit(t); t.PR != nil && t.PR.URL != "" {
+	if v.Landed = t.LandedCommit(); t.PR != nil && t.PR.URL != "" {
 		v.PR = t.PR.URL
 	}
 	if l := t.Landing; l != nil && !t.Archived {
@@ -35,21 +36,9 @@ func (v *View) addLanding(t *threads.Thread) {
 	}
 }
 
-// landedCommit is empty again once a thread has committed more since someone merged it.
-func landedCommit(t *threads.Thread) string {
-	head := t.Standing.Head
-	if t.Accepted != nil {
-		head = t.Accepted.Head
-	}
-	if t.Landed == nil || t.Landed.Head != head {
-		return ""
-	}
-	return t.Landed.Commit
-}
-
 func (v *LandingView) showPlan(t *threads.Thread) {
 	l, repo := t.Landing, t.Landing.Route.Repo
-	v.Onto, v.API = git.ShortRef(landingRef(t)), l.Route.Forge.API
+	v.Onto, v.API = git.ShortRef(landing.Ref(t)), l.Route.Forge.API
 	if l.Test != "" {
 		v.TestCommand, v.TestTimeout = l.Test, l.Route.Limit.String()
 		v.Setup, v.Teardown, v.Copy = repo.Setup, repo.Teardown, slices.Concat(repo.Copy, repo.Include)

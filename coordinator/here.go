@@ -15,7 +15,7 @@ import (
 // stands in, or else every open project of the repository.
 func (c *Coordinator) Here(ctx context.Context) ([]*Project, error) {
 	loc, inRepo := locateHere()
-	worker, _ := threads.CurrentWorker(c.home)
+	worker, _ := threads.CurrentWorker(c.state.Home)
 	if mark, marked := threads.ReadMark(loc.GitDir); inRepo && marked && worker.Project == "" {
 		worker = mark.Worker
 	}
@@ -24,9 +24,9 @@ func (c *Coordinator) Here(ctx context.Context) ([]*Project, error) {
 		if worker.Project != "" {
 			return p.Slug != worker.Project
 		}
-		return !inRepo || !slices.ContainsFunc(p.record.Repos, func(r records.Repo) bool {
+		return !inRepo || !slices.ContainsFunc(p.state.Record.Repos, func(r records.Repo) bool {
 			theirs, ok := git.LocateTop(r.Path)
-			return ok && resolveLinks(theirs.CommonDir) == resolveLinks(loc.CommonDir)
+			return ok && git.RealPath(theirs.CommonDir) == git.RealPath(loc.CommonDir)
 		})
 	}), err
 }
@@ -36,7 +36,7 @@ func locateHere() (git.Location, bool) {
 	if err != nil {
 		return git.Location{}, false
 	}
-	return git.Locate(resolveLinks(dir))
+	return git.Locate(git.RealPath(dir))
 }
 
 // SlugHere names a project after the repository that the caller stands in. It is empty outside one.
@@ -50,11 +50,11 @@ func SlugHere() threads.Slug {
 
 // Recorded returns the project's threads as last recorded, less the archived. It asks neither tmux nor git.
 func (p *Project) Recorded(ctx context.Context) ([]*threads.Thread, error) {
-	return records.Current(ctx, p.db, p.Slug)
+	return p.state.Current(ctx)
 }
 
 // Has reports whether the project has such a thread, archived or not.
 func (p *Project) Has(ctx context.Context, id threads.ID) bool {
-	_, err := records.LoadThread(ctx, p.db, p.Slug, id)
+	_, err := p.state.Thread(ctx, id)
 	return err == nil
 }

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"agents/coordinator/internal/records"
+	"agents/coordinator/internal/state"
 	"agents/internal/config"
 	"agents/internal/fault"
 	"agents/internal/git"
@@ -50,7 +48,7 @@ type RepoView struct {
 
 // Settings returns them.
 func (p *Project) Settings() Settings {
-	r := p.record
+	r := p.state.Record
 	s := Settings{Engine: r.Engine, MaxParallel: r.MaxParallel, Land: r.Land, Unattended: r.Unattended}
 	for _, repo := range r.Repos {
 		s.Repos = append(s.Repos, RepoView{Path: repo.Path, Base: git.ShortRef(repo.Base)})
@@ -64,13 +62,13 @@ func (c *Coordinator) Init(ctx context.Context, f Founding) (*Project, Result, e
 	if err != nil {
 		return nil, Result{}, err
 	}
-	p := c.project(record)
+	p := project(c.state.With(record))
 	result := Result{Next: []string{fmt.Sprintf("agents propose %s -", p.Slug)}}
 	if f.Engine == "" && record.Engine == engines.Shell {
 		result.Notes = append(result.Notes, "no coding agent is installed, so threads default to the shell engine")
 	}
-	err = p.write(ctx, func(tx store.Querier) error {
-		if old, err := records.LoadProject(ctx, tx, p.Slug); err == nil {
+	err = p.state.Write(ctx, func(tx *state.Tx) error {
+		if old, err := records.LoadProject(ctx, tx.DB, p.Slug); err == nil {
 			fix := fmt.Sprintf("carry on with it (agents resume %s), or choose another slug", p.Slug)
 			if old.Archived {
 				fix = "choose another slug: an archived project keeps its record"
@@ -79,14 +77,12 @@ func (c *Coordinator) Init(ctx context.Context, f Founding) (*Project, Result, e
 		} else if !fault.Is(err, fault.NoSuchProject) {
 			return err
 		}
-		if err := p.writeCharter(f.Goal, f.DoneMeans); err != nil {
+		if err := p.state.WriteCharter(f.Goal, f.DoneMeans); err != nil {
 			return err
 		}
-		if err := records.SaveProject(ctx, tx, record); err != nil {
-			return err
-		}
-		result.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "init"})
-		return err
+		tx.SaveProject(record)
+		result.Receipt = tx.Receipt(store.Receipt{What: "init"})
+		return nil
 	})
 	return p, result, err
 }
@@ -94,20 +90,20 @@ func (c *Coordinator) Init(ctx context.Context, f Founding) (*Project, Result, e
 // found checks what `init` was told and fills in the defaults.
 func (c *Coordinator) found(ctx context.Context, f Founding) (*records.Project, error) {
 	switch {
-	case !strings.ContainsFunc(f.Goal, isVisible):
+	case text.Blank(f.Goal):
 		return nil, fault.New(fault.InvalidInput, "the goal is blank").WithFix(`say what the project is for: --goal "…"`)
 	case len(f.Goal)+len(f.DoneMeans) > threads.MaxText:
 		return nil, text.TooLarge("the goal", threads.MaxText)
 	case f.MaxParallel < 1:
 		return nil, fault.New(fault.InvalidInput, "--max-parallel is %d", f.MaxParallel).WithFix("give 1 or more")
 	}
-	cfg, err := c.home.Load()
+	cfg, err := c.state.Home.Load()
 	if err != nil {
 		return nil, err
 	}
 	record := &records.Project{
-		Slug: f.Slug, Goal: text.Clip(f.Goal, maxInline), Engine: f.Engine, MaxParallel: f.MaxParallel, Land: f.Land, Unattended: f.Unattended,
-		LandChosen: f.Land != "", Created: store.Now(), Lead: c.me(), ToolDirs: toolDirs(),
+		Slug: f.Slug, Goal: text.Clip(f.Goal, state.MaxInline), Engine: f.Engine, MaxParallel: f.MaxParallel, Land: f.Land, Unattended: f.Unattended,
+		LandChosen: f.Land != "", Created: store.Now(), Lead: c.state.Me(), ToolDirs: state.ToolDirs(),
 	}
 	if f.Engine == "" {
 		record.Engine = engines.Default(cfg)
@@ -170,24 +166,4 @@ func findRepo(ctx context.Context, dir, base string) (records.Repo, error) {
 			WithFix(`make one to start from: git commit --allow-empty -m "Start"`)
 	}
 	return records.Repo{}, fault.New(fault.InvalidInput, "%s has no branch %q", loc.Top, base).WithFix("%s", text.Suggest(base, branches))
-}
-
-func toolDirs() (dirs []string) {
-	for _, program := range []string{"git", "tmux"} {
-		if path, err := exec.LookPath(program); err == nil {
-			dirs = append(dirs, filepath.Dir(path))
-		}
-	}
-	return slices.Compact(dirs)
-}
-
-// findTools lets a timer's bare environment find git and tmux where the lead had them.
-func (p *Project) findTools() {
-	path := filepath.SplitList(os.Getenv("PATH"))
-	for _, dir := range p.record.ToolDirs {
-		if !slices.Contains(path, dir) { // first, since a tmux client must match its server
-			path = slices.Insert(path, 0, dir)
-		}
-	}
-	_ = os.Setenv("PATH", strings.Join(path, string(os.PathListSeparator)))
 }

@@ -5,14 +5,15 @@ import (
 	"slices"
 
 	"agents/coordinator/internal/records"
-	"agents/internal/fault"
+	"agents/coordinator/internal/state"
+	"agents/internal/store"
 	"agents/threads"
 	"agents/threads/worktree"
 )
 
 // Overview returns the threads of every project, less the archived, true as of this call.
 func (c *Coordinator) Overview(ctx context.Context) ([]*View, error) {
-	board, err := c.reconcileAll(ctx, "")
+	board, err := c.state.Reconcile(ctx, "")
 	return views(board), err
 }
 
@@ -23,46 +24,58 @@ func (p *Project) Overview(ctx context.Context, all bool) ([]*View, error) {
 	return views(board), err
 }
 
-func (p *Project) board(ctx context.Context, all bool) ([]sighted, error) {
-	board, err := p.reconcile(ctx)
-	if err != nil || !all && !p.record.Archived {
+func (p *Project) board(ctx context.Context, all bool) (state.Board, error) {
+	board, err := p.state.Reconcile(ctx)
+	if err != nil || !all && !p.state.Record.Archived {
 		return board, err
 	}
-	ts, err := records.Threads(ctx, p.db, p.Slug)
+	ts, err := records.Threads(ctx, p.state.DB, p.Slug)
 	for _, t := range slices.DeleteFunc(ts, func(t *threads.Thread) bool { return !t.Archived }) {
-		board = append(board, sighted{Thread: t})
+		board = append(board, state.Sighted{Thread: t})
 	}
 	return board, err
 }
 
 // Read returns the last lines of a thread's pane, also after it has ended.
 func (p *Project) Read(ctx context.Context, id threads.ID, lines int) (string, error) {
-	t, err := records.LoadThread(ctx, p.db, p.Slug, id)
+	t, err := p.state.Thread(ctx, id)
 	if err != nil {
 		return "", err
 	}
 	if t.Run == nil {
-		return "", p.notOpened(t)
+		return "", notOpened(t)
 	}
-	return p.host(t).Read(ctx, t, lines)
+	return p.state.Host(t).Read(ctx, t, lines)
+}
+
+// Screen returns a thread's screen as tmux draws it. It is the worker's output, control codes included.
+func (p *Project) Screen(ctx context.Context, id threads.ID) (string, error) {
+	t, err := p.state.Thread(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	if t.Run == nil {
+		return "", notOpened(t)
+	}
+	return p.state.Host(t).Screen(ctx, t)
 }
 
 // Diff returns a thread's change against its base, uncommitted work included.
 func (p *Project) Diff(ctx context.Context, id threads.ID, withPatch bool) (worktree.Change, error) {
-	s, err := p.reconcileOne(ctx, id)
+	s, err := p.state.ReconcileOne(ctx, id)
 	if err != nil {
 		return worktree.Change{}, err
 	}
-	if s.Checkout == nil || s.Checkout.Start == "" {
-		return worktree.Change{}, p.notOpened(s.Thread)
+	if !s.Started() {
+		return worktree.Change{}, notOpened(s.Thread)
 	}
-	return p.host(s.Thread).Diff(ctx, s.Thread, withPatch)
+	return p.state.Host(s.Thread).Diff(ctx, s.Thread, withPatch)
 }
 
-func (p *Project) notOpened(t *threads.Thread) error {
-	err := fault.New(fault.WrongState, "%s is %s, and has not been opened", t.ID, t.Status)
-	if t.Status == threads.Queued {
-		return err.WithFix("it opens by itself when its turn comes: agents wait %s", p.Slug)
+// Receipts returns the project's, oldest first.
+func (p *Project) Receipts(ctx context.Context) ([]store.Receipt, error) {
+	if _, err := p.state.Reconcile(ctx); err != nil {
+		return nil, err
 	}
-	return err.WithFix("agents go %s %s", p.Slug, t.ID)
+	return store.Receipts(ctx, p.state.DB, string(p.Slug))
 }

@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"agents/coordinator/internal/records"
+	"agents/coordinator/internal/state"
 	"agents/internal/fault"
 	"agents/internal/git"
 	"agents/internal/lock"
-	"agents/internal/store"
 	"agents/internal/text"
 	"agents/sessions/engines"
 	"agents/threads"
@@ -34,7 +34,7 @@ func (c *Coordinator) New(ctx context.Context, slug threads.Slug, spec threads.S
 		cause := fault.From(err)
 		return Result{}, cause.WithFix("%s; the task is kept, so then run: agents go %s %s", cause.Fix, p.Slug, spec.ID)
 	}
-	repo, _ := p.repoOf(spec.Repo)
+	repo, _ := p.state.Record.RepoNamed(spec.Repo)
 	if left, _ := git.At(repo.Path).Fields(ctx, "status", "--porcelain", "-z", "--no-renames"); len(left) > 0 {
 		for i := range left {
 			left[i] = left[i][len("XY "):]
@@ -49,7 +49,7 @@ func (c *Coordinator) New(ctx context.Context, slug threads.Slug, spec threads.S
 
 // proposeNew completes the spec and records it. What is sure to fail is refused before anything is made.
 func (c *Coordinator) proposeNew(ctx context.Context, slug threads.Slug, spec *threads.Spec) (p *Project, notes []string, err error) {
-	if !strings.ContainsFunc(spec.Brief, isVisible) {
+	if text.Blank(spec.Brief) {
 		return nil, nil, fault.New(fault.InvalidInput, "the task is blank").WithFix(`say what to do: agents new "fix the login bug"`)
 	}
 	named := spec.ID != ""
@@ -58,7 +58,7 @@ func (c *Coordinator) proposeNew(ctx context.Context, slug threads.Slug, spec *t
 	if err := spec.Check(); err != nil {
 		return nil, nil, err
 	}
-	release, err := lock.Take(ctx, filepath.Join(c.home.State, "new.lock")) // two calls must not choose one name
+	release, err := lock.Take(ctx, filepath.Join(c.state.Home.State, "new.lock")) // two calls must not choose one name
 	if err != nil {
 		return nil, nil, err
 	}
@@ -71,10 +71,10 @@ func (c *Coordinator) proposeNew(ctx context.Context, slug threads.Slug, spec *t
 	if err != nil {
 		return nil, nil, err
 	}
-	if loc, ok := locateHere(); ok && slices.ContainsFunc(p.record.Repos, func(r records.Repo) bool { return r.Path == loc.Top }) {
+	if loc, ok := locateHere(); ok && slices.ContainsFunc(p.state.Record.Repos, func(r records.Repo) bool { return r.Path == loc.Top }) {
 		spec.Repo = loc.Top
 	}
-	repo, _ := p.repoOf(spec.Repo)
+	repo, _ := p.state.Record.RepoNamed(spec.Repo)
 	branches, err := git.At(repo.Path).Branches(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -88,7 +88,7 @@ func (c *Coordinator) proposeNew(ctx context.Context, slug threads.Slug, spec *t
 
 // chooseEngine names the spec's engine, and sees that it is installed.
 func (c *Coordinator) chooseEngine(spec *threads.Spec) error {
-	cfg, err := c.home.Load()
+	cfg, err := c.state.Home.Load()
 	if err != nil {
 		return err
 	}
@@ -122,14 +122,14 @@ func (c *Coordinator) defaultProject(ctx context.Context, engine string) (*Proje
 	if err != nil {
 		return nil, nil, err
 	}
-	all, err := records.Projects(ctx, c.db)
+	all, err := records.Projects(ctx, c.state.DB)
 	if err != nil {
 		return nil, nil, err
 	}
 	taken := map[threads.Slug]bool{}
 	for _, record := range all {
 		if record.Default && !record.Archived && record.Repos[0] == repo {
-			return c.project(record), nil, nil
+			return project(c.state.With(record)), nil, nil
 		}
 		taken[record.Slug] = true
 	}
@@ -143,8 +143,8 @@ func (c *Coordinator) defaultProject(ctx context.Context, engine string) (*Proje
 	if err != nil {
 		return nil, nil, err
 	}
-	err = p.updateProject(ctx, func(_ store.Querier, record *records.Project) error {
-		record.Default, p.record.Default = true, true
+	err = p.state.UpdateProject(ctx, func(_ *state.Tx, record *records.Project) error {
+		record.Default, p.state.Record.Default = true, true
 		return nil
 	})
 	return p, []string{fmt.Sprintf("made project %s, whose threads start from %s and land there", slug, git.ShortRef(repo.Base))}, err
@@ -152,7 +152,7 @@ func (c *Coordinator) defaultProject(ctx context.Context, engine string) (*Proje
 
 // Engines returns the coding agents that are installed.
 func (c *Coordinator) Engines() []string {
-	cfg, _ := c.home.Load() // whatever then uses one says what is wrong with the file
+	cfg, _ := c.state.Home.Load() // whatever then uses one says what is wrong with the file
 	return slices.DeleteFunc(engines.Names(cfg), func(name string) bool {
 		return c.chooseEngine(&threads.Spec{Engine: name}) != nil || name == engines.Shell
 	})

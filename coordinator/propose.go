@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"agents/coordinator/internal/records"
+	"agents/coordinator/internal/state"
 	"agents/internal/config"
 	"agents/internal/fault"
 	"agents/internal/git"
@@ -28,10 +28,10 @@ type Proposal struct {
 
 // Propose records threads, all or none. Nothing of them runs until `go` names them.
 func (p *Project) Propose(ctx context.Context, specs []threads.Spec, replace bool) (proposal Proposal, err error) {
-	if err := p.checkInCharge(); err != nil {
+	if err := p.state.CheckInCharge(); err != nil {
 		return proposal, err
 	}
-	cfg, err := p.home.Load()
+	cfg, err := p.state.Home.Load()
 	if err != nil {
 		return proposal, err
 	}
@@ -42,8 +42,8 @@ func (p *Project) Propose(ctx context.Context, specs []threads.Spec, replace boo
 		}
 		ids = append(ids, specs[i].ID)
 	}
-	err = p.write(ctx, func(tx store.Querier) error {
-		existing, err := records.Threads(ctx, tx, p.Slug)
+	err = p.state.Write(ctx, func(tx *state.Tx) error {
+		existing, err := records.Threads(ctx, tx.DB, p.Slug)
 		if err != nil {
 			return err
 		}
@@ -52,16 +52,14 @@ func (p *Project) Propose(ctx context.Context, specs []threads.Spec, replace boo
 		}
 		for _, spec := range specs {
 			t := &threads.Thread{Spec: spec, Project: p.Slug, Status: threads.Proposed, Since: store.Now()}
-			if err := os.MkdirAll(p.folder(t.ID).Mailbox(), 0o700); err != nil {
+			if err := os.MkdirAll(p.state.Folder(t.ID).Mailbox(), 0o700); err != nil {
 				return err
 			}
-			if err := records.SaveThread(ctx, tx, t); err != nil {
-				return err
-			}
-			proposal.Threads = append(proposal.Threads, view(sighted{Thread: t}))
+			tx.Save(t)
+			proposal.Threads = append(proposal.Threads, viewOf(t))
 		}
-		proposal.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "propose", Detail: text.Clip(text.Join(ids), maxInline)})
-		return err
+		proposal.Receipt = tx.Receipt(store.Receipt{What: "propose", Detail: text.Clip(text.Join(ids), state.MaxInline)})
+		return nil
 	})
 	proposal.Next = []string{fmt.Sprintf("agents go %s %s", p.Slug, strings.ReplaceAll(text.Join(ids), ",", ""))}
 	return proposal, err
@@ -72,7 +70,7 @@ func (p *Project) completeSpec(cfg config.Config, spec *threads.Spec) error {
 	if spec.Engine == "" && spec.Command != "" {
 		spec.Engine = engines.Shell
 	}
-	spec.Engine = cmp.Or(spec.Engine, p.record.Engine)
+	spec.Engine = cmp.Or(spec.Engine, p.state.Record.Engine)
 	engine, err := engines.Resolve(cfg, *spec)
 	if err != nil {
 		return err
@@ -86,7 +84,7 @@ func (p *Project) completeSpec(cfg config.Config, spec *threads.Spec) error {
 	} else if err := cfg.CheckMachine(spec.Machine); err != nil && spec.Machine != "" {
 		return err
 	}
-	repo, err := p.repoOf(spec.Repo)
+	repo, err := p.state.Record.RepoNamed(spec.Repo)
 	if err != nil {
 		return err
 	}
@@ -101,29 +99,6 @@ func (p *Project) completeSpec(cfg config.Config, spec *threads.Spec) error {
 	return nil
 }
 
-// repoOf finds one of the project's repositories by path or by folder name; the first, if name is empty.
-// A proposal can name no other, since `propose` is not prompted.
-func (p *Project) repoOf(name string) (records.Repo, error) {
-	path, _ := filepath.Abs(config.ExpandHome(name))
-	path, _ = filepath.EvalSymlinks(path)
-	var named []records.Repo
-	var paths []string
-	for _, repo := range p.record.Repos {
-		if name == "" || repo.Path == name || repo.Path == path {
-			return repo, nil
-		}
-		if filepath.Base(repo.Path) == name {
-			named = append(named, repo)
-		}
-		paths = append(paths, repo.Path)
-	}
-	if len(named) == 1 {
-		return named[0], nil
-	}
-	return records.Repo{}, fault.New(fault.InvalidInput, "%q does not name one repository of project %s", name, p.Slug).
-		WithFix("use one of: %s", text.Join(paths))
-}
-
 // checkBeside checks new specs against each other and the threads on record.
 func checkBeside(existing []*threads.Thread, specs []threads.Spec, replace bool) (warnings []string, err error) {
 	proposed := map[threads.ID]bool{}
@@ -132,13 +107,12 @@ func checkBeside(existing []*threads.Thread, specs []threads.Spec, replace bool)
 	}
 	var others, open []threads.Spec
 	for _, t := range existing {
-		neverOpened := t.Checkout == nil || t.Checkout.Start == ""
 		switch {
 		case !proposed[t.ID]:
 			if others = append(others, t.Spec); !t.Archived && t.Status != threads.Done {
 				open = append(open, t.Spec)
 			}
-		case t.Archived && neverOpened, t.Status == threads.Proposed && replace:
+		case t.Archived && !t.Started(), t.Status == threads.Proposed && replace:
 		case t.Status == threads.Proposed:
 			return nil, fault.New(fault.AlreadyExists, "thread %s is proposed already", t.ID).WithFix("pass --replace to rewrite it, or choose another id")
 		case replace:

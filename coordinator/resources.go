@@ -3,9 +3,10 @@ package coordinator
 import (
 	"cmp"
 	"context"
-	"slices"
 
+	"agents/coordinator/internal/state"
 	"agents/internal/config"
+	"agents/internal/par"
 	"agents/sessions"
 	"agents/threads"
 )
@@ -38,25 +39,22 @@ type Resources struct {
 // Resources measures the threads that have been opened: one project's, or with an empty slug those of all.
 func (c *Coordinator) Resources(ctx context.Context, slug threads.Slug) (Resources, error) {
 	r := Resources{Threads: []ThreadUsage{}}
-	board, err := c.reconcileAll(ctx, slug)
+	board, err := c.state.Reconcile(ctx, slug)
 	if err != nil {
 		return r, err
 	}
-	var opened []*threads.Thread
-	for _, s := range slices.DeleteFunc(board, func(s sighted) bool { return s.Run == nil }) {
-		opened = append(opened, s.Thread)
-	}
-	cfg, _ := c.home.Load() // the threads of a machine that it fails to name say so
-	shares := shareOut(opened, append([]string{""}, cfg.MachineNames()...)...)
+	opened := board.Threads(func(t *threads.Thread) bool { return t.Run != nil })
+	cfg, _ := c.state.Home.Load() // the threads of a machine that it fails to name say so
+	shares := state.ShareOut(opened, append([]string{""}, cfg.MachineNames()...)...)
 	r.Threads, r.Machines = make([]ThreadUsage, len(opened)), make([]MachineRoom, len(shares))
-	sideBySide(shares, func(i int, s share) {
-		measured, err := c.hostNamed(s.machine).Resources(ctx, s.threads)
-		machine := MachineRoom{Name: cmp.Or(s.machine, config.LocalMachine), Room: measured.Room}
+	par.All(shares, func(i int, s state.Share) {
+		measured, err := c.state.HostNamed(s.Machine).Resources(ctx, s.Threads)
+		machine := MachineRoom{Name: cmp.Or(s.Machine, config.LocalMachine), Room: measured.Room}
 		if err != nil {
-			machine.Cause, measured.Threads = err.Error(), make([]sessions.Usage, len(s.threads))
+			machine.Cause, measured.Threads = err.Error(), make([]sessions.Usage, len(s.Threads))
 		}
-		for j, t := range s.threads {
-			r.Threads[s.places[j]] = ThreadUsage{
+		for j, t := range s.Threads {
+			r.Threads[s.Places[j]] = ThreadUsage{
 				ID: t.ID, Project: t.Project, Status: t.Status, Engine: t.Plan.Engine.Name, Machine: t.Machine, Usage: measured.Threads[j],
 			}
 			if t.Status == threads.Running {

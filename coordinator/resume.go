@@ -7,12 +7,13 @@ import (
 	"strings"
 	"sync"
 
+	"agents/coordinator/internal/opening"
 	"agents/coordinator/internal/records"
+	"agents/coordinator/internal/runner"
+	"agents/coordinator/internal/state"
 	"agents/internal/fault"
 	"agents/internal/store"
 	"agents/internal/text"
-	"agents/sessions"
-	"agents/sessions/engines"
 	"agents/threads"
 )
 
@@ -25,17 +26,17 @@ type ResumeOptions struct {
 
 // Resume makes the caller the lead. Its result has an error if some thread could not be reopened.
 func (p *Project) Resume(ctx context.Context, options ResumeOptions) (result Result, err error) {
-	if p.record.Archived {
-		return result, p.checkInCharge()
+	if p.state.Record.Archived {
+		return result, p.state.CheckInCharge()
 	}
-	board, err := p.reconcile(ctx)
+	board, err := p.state.Reconcile(ctx)
 	if err != nil {
 		return result, err
 	}
-	err = p.updateProject(ctx, func(tx store.Querier, record *records.Project) error {
-		me, old := p.me(), record.Lead
+	err = p.state.UpdateProject(ctx, func(tx *state.Tx, record *records.Project) error {
+		me, old := p.state.Me(), record.Lead
 		if !old.Is(me) && options.Takeover {
-			if why := p.project(record).live(board); why != "" {
+			if why := p.live(board, old); why != "" {
 				if err := needConfirm(options.Confirm, why); err != nil {
 					return err
 				}
@@ -45,15 +46,15 @@ func (p *Project) Resume(ctx context.Context, options ResumeOptions) (result Res
 			return fault.New(fault.CoordinatorLive, "another lead (%s) is at work on %s", old, p.Slug).
 				WithFix("ask the user, then run: agents resume %s --takeover --confirm WORDS", p.Slug)
 		}
-		record.Lead, record.ToolDirs = me, toolDirs()
+		record.Lead, record.ToolDirs = me, state.ToolDirs()
 		record.Deposed = slices.DeleteFunc(record.Deposed, func(l records.Lead) bool { return l.Is(me) || !l.Live() })
-		p.record = record
+		p.state.Record = record
 		receipt := store.Receipt{What: "resume", Confirm: strings.TrimSpace(options.Confirm)}
 		if options.Takeover && !old.Is(me) {
 			receipt.Detail = "taken over from " + old.String()
 		}
-		result.Receipt, err = p.receipt(ctx, tx, receipt)
-		return err
+		result.Receipt = tx.Receipt(receipt)
+		return nil
 	})
 	if err == nil && options.Reopen {
 		err = p.reopen(ctx, board, &result)
@@ -62,17 +63,17 @@ func (p *Project) Resume(ctx context.Context, options ResumeOptions) (result Res
 }
 
 // live says what is live among these threads or in another lead, or "".
-func (p *Project) live(board []sighted) string {
+func (p *Project) live(board state.Board, lead records.Lead) string {
 	if why := liveThreads(board); why != "" {
 		return why
 	}
-	if lead := p.record.Lead; !lead.Is(p.me()) && lead.Live() {
+	if !lead.Is(p.state.Me()) && lead.Live() {
 		return fmt.Sprintf("another lead (%s) is live", lead)
 	}
 	return ""
 }
 
-func liveThreads(board []sighted) string {
+func liveThreads(board state.Board) string {
 	var ids []threads.ID
 	for _, s := range board {
 		if s.Live() {
@@ -89,11 +90,7 @@ func liveThreads(board []sighted) string {
 }
 
 // reopen opens the orphans as `go` last authorised them, and starts the runner if anything is left for it.
-func (p *Project) reopen(ctx context.Context, board []sighted, result *Result) error {
-	socket := sessions.DefaultSocket()
-	if err := sessions.CheckSocket(ctx, socket); err != nil {
-		return err
-	}
+func (p *Project) reopen(ctx context.Context, board state.Board, result *Result) error {
 	var orphans []threads.ID
 	for _, s := range board {
 		if s.Status == threads.Orphaned {
@@ -101,32 +98,22 @@ func (p *Project) reopen(ctx context.Context, board []sighted, result *Result) e
 		}
 	}
 	var mu sync.Mutex
-	err := p.depart(ctx, "reopen", orphans, 0, func(r Result) {
+	err := opening.Reopen(ctx, p.state, orphans, func(d *opening.Departure) {
 		mu.Lock()
 		defer mu.Unlock()
-		if r.Err != nil {
-			result.Err = fmt.Errorf("%s could not be reopened: %w", r.Thread.ID, r.Err)
+		if d.Err != nil {
+			result.Err = fmt.Errorf("%s could not be reopened: %w", d.ID, d.Err)
 			result.Notes = append(result.Notes, result.Err.Error())
 		} else {
-			result.Notes = append(result.Notes, fmt.Sprintf("%s was reopened, and is %s", r.Thread.ID, r.Thread.Status))
+			result.Notes = append(result.Notes, fmt.Sprintf("%s was reopened, and is %s", d.ID, d.Status))
 		}
-	}, func(t *threads.Thread) ([]string, error) {
-		plan := *t.Plan
-		plan.Fresh = false
-		// One that had handed over to the lead has nothing to carry on with until it hears more.
-		plan.Quiet = t.Report.Says(threads.ReportDone, threads.ReportBlocked, threads.ReportFailed) && plan.Engine.Kind != engines.Shell
-		if t.Plan = &plan; t.Machine != "" { // it keeps its own tmux server, and its engine is there
-			return nil, nil
-		}
-		plan.Socket = socket
-		return nil, engines.CheckInstalled(plan.Engine)
 	})
 	if err != nil {
 		return err
 	}
-	if pending, err := p.Pending(ctx); err != nil || !pending || p.runnerAlive() {
+	if pending, err := runner.Pending(ctx, p.state); err != nil || !pending || p.state.RunnerAlive() {
 		return err
 	}
 	result.Notes = append(result.Notes, "the runner was started")
-	return p.ensureRunner(ctx)
+	return p.state.EnsureRunner(ctx)
 }

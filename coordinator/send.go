@@ -3,10 +3,11 @@ package coordinator
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync/atomic"
 
+	"agents/coordinator/internal/state"
 	"agents/internal/fault"
+	"agents/internal/par"
 	"agents/internal/store"
 	"agents/internal/text"
 	"agents/sessions"
@@ -21,15 +22,15 @@ type Delivered struct {
 
 // Send delivers a message to each thread named, or with no ids to every running one, side by side.
 func (p *Project) Send(ctx context.Context, ids []threads.ID, message string, emit func(Delivered)) error {
-	if err := p.checkInCharge(); err != nil {
+	if err := p.state.CheckInCharge(); err != nil {
 		return err
 	}
-	if !strings.ContainsFunc(message, isVisible) {
+	if text.Blank(message) {
 		return fault.New(fault.InvalidInput, "the message is blank").WithFix("give it as --text T, as --file F, or on standard input with -")
 	}
 	all := len(ids) == 0
 	if all {
-		board, err := p.reconcileHere(ctx, nil)
+		board, err := p.state.ReconcileHere(ctx)
 		if err != nil {
 			return err
 		}
@@ -40,20 +41,20 @@ func (p *Project) Send(ctx context.Context, ids []threads.ID, message string, em
 		}
 	}
 	var tried atomic.Bool
-	err := p.byMachine(ctx, ids, func(ctx context.Context, one part) error {
+	err := p.state.ByMachine(ctx, ids, func(part state.Part) error {
 		if all {
-			if err := one.catchUp(ctx); err != nil {
+			if err := part.CatchUp(ctx); err != nil {
 				return err
 			}
-			seen := p.named(ctx, one.ids)
-			one.ids = nil
+			seen := p.state.Named(ctx, part.IDs)
+			part.IDs = nil
 			for _, t := range seen {
 				if t.Status == threads.Running {
-					one.ids = append(one.ids, t.ID)
+					part.IDs = append(part.IDs, t.ID)
 				}
 			}
 		}
-		each(one.ids, func(id threads.ID) {
+		par.Few(part.IDs, func(_ int, id threads.ID) {
 			tried.Store(true)
 			delivered, err := p.SendTo(ctx, id, message)
 			if err != nil {
@@ -74,7 +75,7 @@ func (p *Project) SendTo(ctx context.Context, id threads.ID, message string) (d 
 	if len(message) > threads.MaxText {
 		return d, text.TooLarge("the message", threads.MaxText)
 	}
-	s, err := p.reconcileOne(ctx, id)
+	s, err := p.state.ReconcileOne(ctx, id)
 	if err != nil {
 		return d, err
 	}
@@ -82,43 +83,40 @@ func (p *Project) SendTo(ctx context.Context, id threads.ID, message string) (d 
 		return d, err
 	}
 	from := "your lead"
-	if p.actor != "" {
-		from = ourName
+	if p.state.Actor != "" {
+		from = state.OurName
 	}
 	m := sessions.NewMessage(from, message)
-	sent, err := p.host(s.Thread).Send(ctx, s.Thread, m)
+	sent, err := p.state.Host(s.Thread).Send(ctx, s.Thread, m)
 	if err != nil {
 		return d, err
 	}
 	if d.Delivery = sent.Delivery; sent.Why != "" {
 		d.Notes = []string{fmt.Sprintf("%s: %s", sent.Delivery, sent.Why)}
 	}
-	if err := p.write(ctx, func(tx store.Querier) error {
-		d.Receipt, err = p.receipt(ctx, tx, store.Receipt{What: "send", Thread: string(id), Detail: m.ID + " " + string(sent.Delivery)})
-		return err
-	}); err != nil {
+	if d.Receipt, err = p.state.Witness(ctx, store.Receipt{What: "send", Thread: string(id), Detail: m.ID + " " + string(sent.Delivery)}); err != nil {
 		return d, err
 	}
-	if s, err = p.reconcileOne(ctx, id); err == nil {
+	if s, err = p.state.ReconcileOne(ctx, id); err == nil {
 		d.Thread = view(s)
 	}
 	return d, err
 }
 
 // checkListening refuses a thread that has no engine to hear anything.
-func (p *Project) checkListening(s sighted) error {
+func (p *Project) checkListening(s state.Sighted) error {
 	switch {
 	case s.Archived:
-		return checkNotArchived(s.Thread)
+		return state.CheckNotArchived(s.Thread)
 	case s.Status == threads.Proposed, s.Status == threads.Queued:
-		return p.notOpened(s.Thread)
+		return notOpened(s.Thread)
 	case s.Status == threads.Done:
 		return fault.New(fault.WrongState, "%s is done", s.ID).WithFix("propose a new thread for what is left")
 	case s.Status != threads.Running:
 		return fault.New(fault.WrongState, "%s is %s, so nothing there would read this", s.ID, s.Status).
 			WithFix("reopen it first: agents go %s %s", p.Slug, s.ID)
-	case s.seen.Pane == sessions.PaneUnknown:
-		return s.seen.Why
+	case s.Seen.Pane == sessions.PaneUnknown:
+		return s.Seen.Why
 	}
 	return nil
 }

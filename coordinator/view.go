@@ -3,6 +3,8 @@ package coordinator
 import (
 	"time"
 
+	"agents/coordinator/internal/state"
+	"agents/internal/git"
 	"agents/internal/shellwords"
 	"agents/sessions"
 	"agents/sessions/engines"
@@ -72,20 +74,20 @@ type PlanView struct {
 	TestCommand string   `json:"test_command,omitempty"`
 }
 
-func view(s sighted) *View {
+func view(s state.Sighted) *View {
 	t := s.Thread
-	reachable := s.seen.Pane != sessions.PaneUnknown || t.Status != threads.Running
+	reachable := s.Seen.Pane != sessions.PaneUnknown || t.Status != threads.Running
 	v := &View{
 		ID: t.ID, Project: t.Project, Name: t.Name, Status: t.Status, Group: t.Group(reachable), Since: t.Since, Archived: t.Archived,
 		Engine: t.Engine, After: t.After, Repo: t.Repo, Branch: t.Branch, Machine: t.Machine,
-		ExitCode: exitCodeOf(t), Prompt: t.Activity.Prompt, Cause: t.Activity.Cause, Ahead: t.Standing.Ahead, Accepted: t.Accepted, Lessons: t.Lessons,
+		ExitCode: t.ExitCode(), Prompt: t.Activity.Prompt, Cause: t.Activity.Cause, Ahead: t.Standing.Ahead, Accepted: t.Accepted, Lessons: t.Lessons,
 	}
 	v.ConflictsWith = conflictsWith(t)
 	if v.Name == "" {
 		v.Name = string(t.ID)
 	}
 	if !reachable {
-		v.Cause = s.seen.Why.Message
+		v.Cause = s.Seen.Why.Message
 	}
 	if t.Status == threads.Running && t.Activity.Since.After(v.Since) {
 		v.Since = t.Activity.Since
@@ -99,9 +101,9 @@ func view(s sighted) *View {
 			v.Worktree, v.AllowListPath, v.Port = c.Path, c.AllowList, c.Port
 		}
 	}
-	if run := t.Run; run != nil && !run.Closed && run.Session != "" && (!s.seen.Of(run) || s.seen.Pane != sessions.PaneGone) {
-		if v.Session = run.Session; s.seen.Of(run) {
-			v.Session = s.seen.Run.Session // a person may have renamed it
+	if run := t.Run; run != nil && !run.Closed && run.Session != "" && (!s.Seen.Of(run) || s.Seen.Pane != sessions.PaneGone) {
+		if v.Session = run.Session; s.Seen.Of(run) {
+			v.Session = s.Seen.Run.Session // a person may have renamed it
 		}
 		v.Attach = sessions.AttachLine(run.Socket, v.Session, run.Pane)
 		if t.Machine != "" {
@@ -119,7 +121,10 @@ func view(s sighted) *View {
 	return v
 }
 
-func views(board []sighted) []*View {
+// viewOf is view for a thread that was just written.
+func viewOf(t *threads.Thread) *View { return view(state.Sighted{Thread: t}) }
+
+func views(board state.Board) []*View {
 	all := make([]*View, len(board))
 	for i, s := range board {
 		all[i] = view(s)
@@ -141,4 +146,18 @@ func planView(plan *threads.Plan) *PlanView {
 		v.Command = append(v.Command, e.UnattendedArgs...)
 	}
 	return v
+}
+
+// conflictsWith names the threads that t would conflict with, after its base if that is among them.
+func conflictsWith(t *threads.Thread) (names []string) {
+	if !t.Unmerged() {
+		return nil
+	}
+	if t.Forecast.WithBase {
+		names = append(names, git.ShortRef(t.Checkout.Base))
+	}
+	for _, id := range t.Forecast.With {
+		names = append(names, string(id))
+	}
+	return names
 }

@@ -132,23 +132,22 @@ func list(ctx context.Context, q store.Querier, where string, args ...any) ([]Ev
 	}, `SELECT id, kind, thread, text, file, author, at, progress, read FROM events `+where, args...)
 }
 
-// MarkReadThrough marks the events up to and including last. Ids only grow, so none filed since is among them.
-func MarkReadThrough(ctx context.Context, tx store.Querier, project string, last int64) error {
-	_, err := tx.ExecContext(ctx, `UPDATE events SET read = 1 WHERE project = ? AND read = 0 AND id <= ?`, project, last)
-	return err
+
+
+
+// Newest returns the id of the last event filed, in any project. Ids only grow.
+func Newest(ctx context.Context, q store.Querier) (id int64, err error) {
+	err = q.QueryRowContext(ctx, `SELECT coalesce(max(id), 0) FROM events`).Scan(&id)
+	return id, err
 }
 
-// MarkRead marks one event.
-func MarkRead(ctx context.Context, tx store.Querier, id int64) error {
-	_, err := tx.ExecContext(ctx, `UPDATE events SET read = 1 WHERE id = ?`, id)
-	return err
-}
-
-// MarkThreadRead marks one thread's events, and returns how many were unread.
-func MarkThreadRead(ctx context.Context, tx store.Querier, project, thread string) (int64, error) {
-	result, err := tx.ExecContext(ctx, `UPDATE events SET read = 1 WHERE project = ? AND read = 0 AND thread = ?`, project, thread)
+// MarkRead marks one thread's events, or with no thread all of a project's, up to and including the one of that id.
+// It reports whether any was unread.
+func MarkRead(ctx context.Context, tx store.Querier, project, thread string, through int64) (bool, error) {
+	result, err := tx.ExecContext(ctx, `UPDATE events SET read = 1 WHERE project = ? AND read = 0 AND id <= ? AND ? IN ('', thread)`, project, through, thread)
 	if err != nil {
-		return 0, err
+		return false, err
 	}
-	return result.RowsAffected()
+	marked, err := result.RowsAffected()
+	return marked > 0, err
 }

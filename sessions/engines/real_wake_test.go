@@ -94,9 +94,9 @@ func detachedLead(s *shop, engine string) sleeper {
 }
 
 // wakeTwice has the lead woken beside a person's draft, and given what comes during that turn as one batch after it.
-func (l sleeper) wakeTwice(door coordinator.Door) {
+func (l sleeper) wakeTwice(door string) {
 	l.T.Helper()
-	if wake := l.wake(); wake.By != door || wake.Lacks != "" {
+	if wake := l.wake(); string(wake.By) != door || wake.Lacks != "" {
 		l.T.Fatalf("wake: %+v", wake)
 	}
 	l.Tmux("send-keys", "-t", "="+l.session+":", "-l", "half a thought")
@@ -106,7 +106,7 @@ func (l sleeper) wakeTwice(door coordinator.Door) {
 	second := l.Model.On("shop has 2 unread events", rig.Say("Seen both."))
 	l.report("working", "only progress")
 	l.report("blocked", "the worker's own words")
-	if door == coordinator.ByTyping {
+	if door == "typing" {
 		l.until("the nudge to wait", func() bool { return l.nudges() == 1 })
 		if l.shows("half a thought"); first.Started() || strings.Contains(l.screen(), "1 unread") {
 			l.T.Fatalf("it was typed into the draft:\n%s", l.screen())
@@ -120,7 +120,7 @@ func (l sleeper) wakeTwice(door coordinator.Door) {
 	l.Agents("overview", "shop")
 	close(thinking)
 	l.until("the second nudge", second.Done)
-	if l.shows("Seen both."); door != coordinator.ByTyping {
+	if l.shows("Seen both."); door != "typing" {
 		l.shows("half a thought")
 	}
 	if n := l.nudges(); n != 2 || l.Model.Heard("half a thought") > 0 || l.Model.Heard("the worker's own words") > 1 {
@@ -151,7 +151,7 @@ func TestWakingClaudeCode(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	l := ownClaude(s)
-	l.wakeTwice(coordinator.ByHook)
+	l.wakeTwice("hook")
 
 	// It is woken after a turn that a person cut short, after /clear, and with a command running in the background.
 	keys := func(keys ...string) { l.Tmux(append([]string{"send-keys", "-t", "=own:"}, keys...)...) }
@@ -209,12 +209,12 @@ func TestTheWakeHookLetsPrintModeExit(t *testing.T) {
 func TestWakingCodex(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
-	ownCodex(s).wakeTwice(coordinator.ByQueue)
+	ownCodex(s).wakeTwice("codex queue")
 }
 
 func TestWakingADetachedLead(t *testing.T) {
 	t.Parallel()
-	for engine, door := range map[string]coordinator.Door{"claude": coordinator.ByHook, "codex": coordinator.ByTyping, "gemini": coordinator.ByTyping} {
+	for engine, door := range map[string]string{"claude": "hook", "codex": "typing", "gemini": "typing"} {
 		t.Run(engine, func(t *testing.T) {
 			t.Parallel()
 			detachedLead(newShop(t), engine).wakeTwice(door)

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"agents/coordinator/runner"
+	"agents/coordinator"
 	"agents/sessions"
 	"agents/threads"
 )
@@ -33,7 +33,7 @@ func (a *app) runnerVerb() *cobra.Command {
 		Args:   cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			a.asText = true
-			return runner.Run(cmd.Context(), args[0], threads.Slug(args[1]))
+			return coordinator.RunRunner(cmd.Context(), args[0], threads.Slug(args[1]))
 		},
 	}
 }

@@ -68,7 +68,7 @@ func (a *app) oneOrAllProjects(ctx context.Context, args []string) (*coordinator
 		if err != nil {
 			return nil, nil, err
 		}
-		return p.Coordinator, []*coordinator.Project{p}, nil
+		return a.opened, []*coordinator.Project{p}, nil
 	}
 	c, err := a.open(ctx)
 	if err != nil {

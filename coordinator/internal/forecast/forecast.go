@@ -1,5 +1,5 @@
-// Package forecast works out what merging open threads would run into, from their commits alone. It merges only
-// heads that have moved and that share a file, all in one call to git.
+// Package forecast works out, from commits alone, how open threads stand to their base and to each other. It merges
+// only heads that have moved and that share a file, all in one call to git.
 package forecast
 
 import (
@@ -12,8 +12,8 @@ import (
 	"agents/threads/worktree"
 )
 
-// Footprint is the files that a thread's own commits change.
-type Footprint struct {
+// footprint is the files that a thread's own commits change.
+type footprint struct {
 	Head  string `json:"head"`
 	Ahead int    `json:"ahead"`
 	// Fork is the commit that they are changed from.
@@ -21,48 +21,48 @@ type Footprint struct {
 	Files []string `json:"files"`
 }
 
-// Conflict is one that was not there at the last forecast. Other is nil for one with the base.
-type Conflict struct {
+// conflict is one that was not there at the last forecast. Other is nil for one with the base.
+type conflict struct {
 	Thread, Other *threads.Thread
 	Files         []string
 }
 
-// Outlook is the forecast for the threads of one repository.
-type Outlook struct {
+// outlook is the forecast for the threads of one repository.
+type outlook struct {
 	Forecasts  map[threads.ID]*threads.Forecast
-	Footprints map[threads.ID]Footprint
-	New        []Conflict
+	Footprints map[threads.ID]footprint
+	New        []conflict
 }
 
-// Stale reports whether a thread's forecast has to be worked out again, or dropped.
-func Stale(t *threads.Thread) bool {
+// stale reports whether a thread's forecast has to be worked out again, or dropped.
+func stale(t *threads.Thread) bool {
 	if !t.Unmerged() {
 		return t.Forecast.For != threads.Standing{}
 	}
 	return t.Forecast.For != t.Standing
 }
 
-// Of forecasts the unmerged threads of one clone. known are their footprints as of the last forecast.
-func Of(ctx context.Context, clone string, ts []*threads.Thread, known map[threads.ID]Footprint) (o Outlook, err error) {
+// predict forecasts the unmerged threads of one clone. known are their footprints as of the last forecast.
+func predict(ctx context.Context, clone string, ts []*threads.Thread, known map[threads.ID]footprint) (o outlook, err error) {
 	reader, err := git.NewReader(clone)
 	if err != nil {
 		return o, err
 	}
-	o = Outlook{Forecasts: map[threads.ID]*threads.Forecast{}, Footprints: map[threads.ID]Footprint{}}
+	o = outlook{Forecasts: map[threads.ID]*threads.Forecast{}, Footprints: map[threads.ID]footprint{}}
 	reach := map[threads.ID]files{}
 	for _, t := range ts {
-		if o.Footprints[t.ID], err = footprint(ctx, reader, t, known[t.ID]); err != nil {
+		if o.Footprints[t.ID], err = footprintOf(ctx, reader, t, known[t.ID]); err != nil {
 			return o, err
 		}
 		o.Forecasts[t.ID], reach[t.ID] = &threads.Forecast{For: t.Standing}, filesOf(o.Footprints[t.ID].Files)
 	}
 
-	var trials []Conflict
+	var trials []conflict
 	var pairs [][2]string
 	inBase := map[[2]string]files{} // by fork and base
 	for i, t := range ts {
 		own := o.Footprints[t.ID]
-		if span := [2]string{own.Fork, t.Standing.Base}; !Stale(t) {
+		if span := [2]string{own.Fork, t.Standing.Base}; !stale(t) {
 			o.Forecasts[t.ID].WithBase = t.Forecast.WithBase
 		} else if span[0] != span[1] {
 			if inBase[span] == nil {
@@ -73,7 +73,7 @@ func Of(ctx context.Context, clone string, ts []*threads.Thread, known map[threa
 				inBase[span] = filesOf(changed)
 			}
 			if inBase[span].meet(own.Files) {
-				trials, pairs = append(trials, Conflict{Thread: t}), append(pairs, [2]string{t.Standing.Base, own.Head})
+				trials, pairs = append(trials, conflict{Thread: t}), append(pairs, [2]string{t.Standing.Base, own.Head})
 			}
 		}
 		for _, other := range ts[:i] {
@@ -84,7 +84,7 @@ func Of(ctx context.Context, clone string, ts []*threads.Thread, known map[threa
 					o.join(t, other)
 				}
 			case reach[other.ID].meet(own.Files):
-				trials, pairs = append(trials, Conflict{Thread: t, Other: other}), append(pairs, [2]string{other.Standing.Head, own.Head})
+				trials, pairs = append(trials, conflict{Thread: t, Other: other}), append(pairs, [2]string{other.Standing.Head, own.Head})
 			}
 		}
 	}
@@ -107,7 +107,7 @@ func moved(t *threads.Thread) bool {
 	return t.Forecast.For.Head != t.Standing.Head || t.Forecast.For.Ahead != t.Standing.Ahead
 }
 
-func (o *Outlook) join(a, b *threads.Thread) {
+func (o *outlook) join(a, b *threads.Thread) {
 	for _, pair := range [][2]threads.ID{{a.ID, b.ID}, {b.ID, a.ID}} {
 		f := o.Forecasts[pair[0]]
 		f.With = append(f.With, pair[1])
@@ -115,7 +115,7 @@ func (o *Outlook) join(a, b *threads.Thread) {
 	}
 }
 
-func (o *Outlook) note(c Conflict) {
+func (o *outlook) note(c conflict) {
 	if len(c.Files) == 0 {
 		return
 	}
@@ -131,8 +131,8 @@ func (o *Outlook) note(c Conflict) {
 	}
 }
 
-func footprint(ctx context.Context, reader *git.Reader, t *threads.Thread, known Footprint) (f Footprint, err error) {
-	f = Footprint{Head: t.Standing.Head, Ahead: t.Standing.Ahead}
+func footprintOf(ctx context.Context, reader *git.Reader, t *threads.Thread, known footprint) (f footprint, err error) {
+	f = footprint{Head: t.Standing.Head, Ahead: t.Standing.Ahead}
 	if known.Head == f.Head && known.Ahead == f.Ahead {
 		return known, nil
 	}

@@ -38,7 +38,7 @@ func TestForecastsAgreeWithMerging(t *testing.T) {
 				testrig.Must(t, err)
 				return len(merged.Conflicts) > 0
 			}
-			var known map[threads.ID]Footprint
+			var known map[threads.ID]footprint
 			before, seen := map[string]bool{}, 0
 			for step := range 25 {
 				run("checkout", "-q", []string{"main", "x", "y", "z"}[random.IntN(4)])
@@ -58,7 +58,7 @@ func TestForecastsAgreeWithMerging(t *testing.T) {
 						open = append(open, thread)
 					}
 				}
-				outlook, err := Of(t.Context(), clone, open, known)
+				outlook, err := predict(t.Context(), clone, open, known)
 				testrig.Must(t, err)
 				known = outlook.Footprints
 				now, fresh := map[string]bool{}, 0

@@ -66,12 +66,6 @@ type Project struct {
 	Ticked int64 `json:"ticked,omitempty"`
 }
 
-// Repo is one of a project's repositories.
-type Repo struct {
-	Path string `json:"path"`
-	Base string `json:"base"` // a full ref name
-}
-
 func scan[T any](rows *sql.Rows) (*T, error) {
 	var raw sql.RawBytes
 	if err := rows.Scan(&raw); err != nil {

@@ -34,3 +34,6 @@ type Nudge struct {
 	Through int64     `json:"through"`
 	When    time.Time `json:"when"`
 }
+
+// Scheduled reports whether the project's scheduler is armed.
+func (p *Project) Scheduled() bool { return p.Wake.Mode == Scheduler && !p.Archived }

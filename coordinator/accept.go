@@ -1,0 +1,118 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"agents/coordinator/internal/state"
+	"agents/internal/fault"
+	"agents/internal/git"
+	"agents/internal/ptyrun"
+	"agents/internal/text"
+	"agents/sessions"
+	"agents/threads"
+)
+
+const verifyLimit = 30 * time.Minute
+
+// Accept closes a thread as done, with the evidence and its head commit. It lands nothing.
+func (p *Project) Accept(ctx context.Context, id threads.ID, evidence string, verify bool) (Result, error) {
+	if err := p.state.CheckInCharge(); err != nil {
+		return Result{}, err
+	}
+	if text.Blank(evidence) {
+		return Result{}, fault.New(fault.InvalidInput, "the evidence is blank").WithFix(`say what you checked: --evidence "…"`)
+	}
+	if len(evidence) > 16<<10 {
+		return Result{}, text.TooLarge("the evidence", 16<<10)
+	}
+	if _, err := p.state.ReconcileOne(ctx, id); err != nil {
+		return Result{}, err
+	}
+	t, release, err := p.state.Hold(ctx, id)
+	if err != nil {
+		return Result{}, err
+	}
+	defer release()
+	switch {
+	case t.Following():
+		return Result{}, fault.New(fault.WrongState, "%s is being landed", id).WithFix("let it land, or withdraw it first: agents follow %s %s --cancel", p.Slug, id)
+	case t.Status == threads.Done:
+		return unchanged(t, "it was done already"), nil
+	case t.Archived:
+		return Result{}, state.CheckNotArchived(t)
+	case !t.Started():
+		return Result{}, notOpened(t)
+	}
+	work, err := p.state.Host(t).Work(ctx, t)
+	if err != nil {
+		return Result{}, err
+	}
+	// Where the worker left its branch, its work is what it reported, which is also what `diff` shows.
+	var notes []string
+	if work.Astray != "" && (work.Head == "" || t.Report != nil && t.Report.Head == work.Astray) {
+		notes = append(notes, fmt.Sprintf("what was accepted is %s, where its worktree is; branch %s is elsewhere", git.Short(work.Astray), t.Checkout.Branch))
+		work.Head, work.Astray = work.Astray, ""
+	}
+	if work.Head == "" {
+		return Result{}, fault.New(fault.WrongState, "both the branch and the worktree of %s are gone", id).WithFix("agents archive %s %s", p.Slug, id)
+	}
+	if verify {
+		log, err := p.verify(ctx, t, work)
+		if err != nil {
+			return Result{}, err
+		}
+		notes = append(notes, "its test command passed; the log is "+log)
+	}
+	ended, err := p.state.End(ctx, id, threads.Intent{To: threads.Done, Verb: "accept", Evidence: evidence, Head: work.Head})
+	if err != nil {
+		return Result{}, err
+	}
+	result := resultOf(ended)
+	result.Notes = slices.Concat(notes, ended.Notes, leftOver(ended.Thread, work))
+	result.Next = []string{"agents context " + string(p.Slug)}
+	return result, nil
+}
+
+func (p *Project) verify(ctx context.Context, t *threads.Thread, work sessions.Work) (log string, err error) {
+	if t.Plan.TestCommand == "" {
+		return "", fault.New(fault.InvalidInput, "%s has no test command to verify it with", t.ID).WithFix("accept it without --verify")
+	}
+	if work.Astray != "" {
+		return "", fault.New(fault.WrongState, "the worktree of %s is not on its branch, so a test there would say nothing of it", t.ID).
+			WithFix("have the worker bring its work to %s, or accept it without --verify", t.Checkout.Branch)
+	}
+	log, err = p.state.Host(t).Verify(ctx, t, verifyLimit)
+	if failure := new(ptyrun.Failure); errors.As(err, &failure) {
+		return "", fault.New(fault.VerifyFailed, "%s was not accepted: %w", t.ID, err).WithFix("read the log, and have the worker mend it")
+	} else if err != nil {
+		return "", err
+	}
+	after, err := p.state.Host(t).Work(ctx, t)
+	if err == nil && cmp.Or(after.Astray, after.Head) != work.Head {
+		err = fault.New(fault.WrongState, "%s committed while it was being tested", t.ID).WithFix("wait for its next report, then accept it")
+	}
+	return log, err
+}
+
+// leftOver says what an acceptance does not cover.
+func leftOver(t *threads.Thread, work sessions.Work) (notes []string) {
+	if ahead := t.Standing.Ahead; ahead > 0 && t.LandedCommit() == "" {
+		notes = append(notes, fmt.Sprintf("unlanded: %s has %s that %s lacks, and accept lands nothing",
+			t.Checkout.Branch, text.Count(ahead, "commit"), git.ShortRef(t.Checkout.Base)))
+	}
+	if n := len(work.Uncommitted); n > 0 {
+		notes = append(notes, fmt.Sprintf("its worktree has %s, not part of what was accepted", text.Count(n, "uncommitted file")))
+	}
+	if work.Astray != "" {
+		notes = append(notes, fmt.Sprintf("its worktree is at %s, off its branch; what was accepted is the branch", git.Short(work.Astray)))
+	}
+	if t.Report != nil && t.Report.Head != "" && t.Report.Head != work.Head {
+		notes = append(notes, fmt.Sprintf("its last report was of %s, and what was accepted is %s", git.Short(t.Report.Head), git.Short(work.Head)))
+	}
+	return notes
+}

@@ -1,0 +1,83 @@
+package coordinator
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"agents/coordinator/internal/records"
+	"agents/coordinator/internal/runner"
+	"agents/coordinator/internal/state"
+	"agents/coordinator/internal/wake"
+	"agents/internal/config"
+	"agents/internal/lock"
+	"agents/internal/store"
+	"agents/sessions"
+	"agents/sessions/engines"
+)
+
+// Wake says what keeps a project moving.
+type Wake = wake.Status
+
+// Wake looks at who would wake the lead now.
+func (p *Project) Wake() Wake { return wake.Of(p.state) }
+
+// AwaitNudge is Claude Code's wake hook. It returns a line for the calling session once events need it as a lead,
+// or "" if it should not be woken.
+func AwaitNudge(ctx context.Context, home config.Home, call engines.WakeCall) (string, error) {
+	return wake.Await(ctx, home, call)
+}
+
+// Arm records who wakes the project, and starts the scheduler. every is nil unless it was given.
+func (p *Project) Arm(ctx context.Context, mode string, every *string) (result Result, err error) {
+	armed, err := wake.ParseArming(mode, every)
+	if err != nil {
+		return result, err
+	}
+	if armed.Mode == records.Scheduler {
+		if err := sessions.CheckSocket(ctx, sessions.DefaultSocket()); err != nil {
+			return result, err
+		}
+	}
+	release, err := lock.Take(ctx, p.state.RunnerFiles().Arm)
+	if err != nil {
+		return result, err
+	}
+	defer release()
+	if result, err = p.setWake(ctx, armed, store.Receipt{What: "tick --arm", Detail: strings.TrimSpace(mode + " " + armed.Every)}); err != nil {
+		return result, err
+	}
+	switch armed.Mode {
+	case records.Monitor:
+		result.Next = []string{fmt.Sprintf("agents wait %s --skip-progress", p.Slug)}
+	case records.Scheduler:
+		if err := p.state.EnsureRunner(ctx); err != nil {
+			return result, fmt.Errorf("the scheduler is armed, but its runner did not start: %w", err)
+		}
+	}
+	return result, nil
+}
+
+// Disarm ends the wake: nothing nudges the lead until it is armed again. Queued and followed threads carry on.
+func (p *Project) Disarm(ctx context.Context) (Result, error) {
+	if r := p.state.Record; r.Archived || r.Wake.Mode == records.Disarmed {
+		return Result{Notes: []string{fmt.Sprintf("%s was disarmed already", p.Slug)}}, nil
+	}
+	return p.setWake(ctx, records.Wake{Mode: records.Disarmed}, store.Receipt{What: "tick --disarm"})
+}
+
+func (p *Project) setWake(ctx context.Context, armed records.Wake, receipt store.Receipt) (result Result, err error) {
+	err = p.state.Authorise(ctx, func(tx *state.Tx, record *records.Project) error {
+		record.Wake.Mode, record.Wake.Every = armed.Mode, armed.Every
+		p.state.Record, result.Receipt = record, tx.Receipt(receipt)
+		return nil
+	})
+	// A runner that has nothing left gets the moment it needs to go, so that what we then say of it is true.
+	for deadline := time.Now().Add(3 * time.Second); err == nil && p.state.RunnerAlive() && time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if pending, err := runner.Pending(ctx, p.state); pending || err != nil {
+			break
+		}
+	}
+	return result, err
+}

@@ -1,0 +1,43 @@
+package coordinator
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"agents/coordinator/internal/forecast"
+)
+
+// Changes tells when any project may have changed.
+type Changes struct {
+	tell     chan<- struct{}
+	c        *Coordinator
+	watching sync.Map // of slugs
+}
+
+// Changes will send to tell, without waiting, after each change. It watches nothing until Cover is called.
+func (c *Coordinator) Changes(tell chan<- struct{}) *Changes { return &Changes{tell: tell, c: c} }
+
+// Cover watches, until ctx ends, the projects that are not watched yet, and keeps their conflicts predicted.
+func (w *Changes) Cover(ctx context.Context) {
+	projects, _ := w.c.Projects(ctx) // what is missed now is covered the next time
+	for _, p := range projects {
+		if _, watched := w.watching.LoadOrStore(p.Slug, true); watched {
+			continue
+		}
+		go func() {
+			watch := p.state.Watch()
+			defer watch.Close()
+			for ctx.Err() == nil {
+				select { // also at first: something may have changed before the watch began
+				case w.tell <- struct{}{}:
+				default:
+				}
+				if !p.state.LooksOnly {
+					_ = forecast.Update(ctx, p.state) // so that conflicts show with nothing ticking; `tick` tells what fails here
+				}
+				_ = watch.Next(ctx, time.Hour)
+			}
+		}()
+	}
+}

@@ -1,0 +1,156 @@
+package forecast
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"agents/coordinator/internal/state"
+	"agents/inbox"
+	"agents/internal/atomicfile"
+	"agents/internal/fault"
+	"agents/internal/git"
+	"agents/internal/lock"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+// footprintsFile keeps each thread's changed files apart from its record, which every verb reads.
+const footprintsFile = "footprints.json"
+
+// Update predicts conflicts, and finds changes outside what a thread owns, for the heads that the last reconcile
+// saw. While none has moved it reads the record and nothing else.
+func Update(ctx context.Context, p *state.Project) error {
+	ts, err := p.Current(ctx)
+	if err == nil {
+		err = NoticeMerged(ctx, p, ts)
+	}
+	if err != nil || !slices.ContainsFunc(ts, stale) {
+		return err
+	}
+	release, err := lock.Take(ctx, p.File("forecast.lock"))
+	if err != nil {
+		return err
+	}
+	defer release()
+	ts, err = p.Current(ctx)
+	if err != nil || !slices.ContainsFunc(ts, stale) {
+		return err
+	}
+	known := map[threads.ID]footprint{}
+	if raw, err := os.ReadFile(p.File(footprintsFile)); err == nil {
+		_ = json.Unmarshal(raw, &known)
+	}
+	byClone := map[string][]*threads.Thread{}
+	forecasts := map[threads.ID]*threads.Forecast{}
+	for _, t := range ts {
+		if t.Unmerged() {
+			byClone[t.Checkout.Clone] = append(byClone[t.Checkout.Clone], t)
+		} else {
+			forecasts[t.ID] = &threads.Forecast{}
+		}
+	}
+	var events []inbox.Event
+	var failures error
+	for clone, members := range byClone {
+		outlook, err := predict(ctx, clone, members, known)
+		if err != nil {
+			if !fault.Is(err, fault.RepoMissing) {
+				failures = errors.Join(failures, fmt.Errorf("predict conflicts in %s: %w", clone, err))
+			}
+			continue
+		}
+		events = append(events, conflictEvents(outlook.New)...)
+		for _, t := range members {
+			events = append(events, strayEvents(t, known[t.ID], outlook.Footprints[t.ID])...)
+		}
+		maps.Copy(forecasts, outlook.Forecasts)
+		maps.Copy(known, outlook.Footprints)
+	}
+	ts = slices.DeleteFunc(ts, func(t *threads.Thread) bool {
+		return forecasts[t.ID] == nil || reflect.DeepEqual(t.Forecast, *forecasts[t.ID])
+	})
+	if len(ts) == 0 { // a write would wake whoever watches, to fail here again
+		return failures
+	}
+	if err := keep(ctx, p, ts, forecasts, events); err != nil {
+		return err
+	}
+	raw, err := json.Marshal(known)
+	return errors.Join(failures, err, atomicfile.WriteUnsynced(p.File(footprintsFile), raw, 0o600))
+}
+
+func keep(ctx context.Context, p *state.Project, ts []*threads.Thread, forecasts map[threads.ID]*threads.Forecast, events []inbox.Event) error {
+	return p.Write(ctx, func(tx *state.Tx) error {
+		for _, seen := range ts {
+			t, err := tx.Thread(seen.ID)
+			if err != nil {
+				return err
+			}
+			t.Forecast = *forecasts[t.ID]
+			tx.Save(t)
+		}
+		for _, event := range events {
+			tx.Announce(event)
+		}
+		return nil
+	})
+}
+
+// conflictEvents gives a thread one event for all its new conflicts, so that ten threads on one line make nine and not 45.
+func conflictEvents(found []conflict) (events []inbox.Event) {
+	for len(found) > 0 {
+		t := found[0].Thread
+		var others, files []string
+		followed := t.Following() // then landing sends it back to a worker, and the lead has nothing to decide
+		for ; len(found) > 0 && found[0].Thread == t; found = found[1:] {
+			other := "its base " + git.ShortRef(t.Checkout.Base)
+			if found[0].Other != nil {
+				other, followed = string(found[0].Other.ID), followed && found[0].Other.Following()
+			}
+			others, files = append(others, other), append(files, found[0].Files...)
+		}
+		slices.Sort(files)
+		events = append(events, inbox.Event{
+			Kind: inbox.KindConflict, Thread: string(t.ID), Progress: followed,
+			Text: fmt.Sprintf("%s would conflict with %s in %s", t.ID, text.Clip(text.Join(others), 400), quoteFiles(slices.Compact(files))),
+		})
+	}
+	return events
+}
+
+// strayEvents tells of the files outside what a thread owns that it had not changed before.
+func strayEvents(t *threads.Thread, before, now footprint) []inbox.Event {
+	strays := slices.DeleteFunc(slices.Clone(now.Files), func(file string) bool {
+		_, told := slices.BinarySearch(before.Files, file)
+		return told || len(t.Owns) == 0 || t.Covers(file)
+	})
+	if len(strays) == 0 {
+		return nil
+	}
+	return []inbox.Event{{
+		Kind: inbox.KindOutOfScope, Thread: string(t.ID),
+		Key:  fmt.Sprintf("stray:%s:%s", t.ID, text.Digest(strings.Join(strays, "\x00"))),
+		Text: fmt.Sprintf("%s changed what it does not own: %s", t.ID, quoteFiles(strays)),
+	}}
+}
+
+// quoteFiles sets names off from our own words, since a worker chose them.
+func quoteFiles(files []string) string {
+	const most = 8
+	var quoted []string
+	for _, file := range files[:min(len(files), most)] {
+		quoted = append(quoted, strconv.Quote(text.Clip(file, 150)))
+	}
+	if len(files) > most {
+		quoted = append(quoted, "and "+text.Count(len(files)-most, "more file"))
+	}
+	return text.Join(quoted)
+}

@@ -1,0 +1,193 @@
+package lander
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"agents/coordinator/internal/landing"
+	"agents/coordinator/internal/state"
+	"agents/internal/git"
+	"agents/internal/text"
+	"agents/sessions/engines"
+	"agents/threads"
+)
+
+// lane is the threads that share a base and a route to it.
+type lane struct {
+	*track
+	route threads.Route
+	base  landing.Base
+	queue landing.Queue
+	pull  landing.Pull // as of this turn
+
+	// seen is how things stood at the last turn. While they stand so, the turns grow further apart.
+	seen     string
+	pause    time.Duration
+	due      time.Time
+	failures int
+}
+
+func (n *lane) turn(ctx context.Context, members, followed []*threads.Thread) error {
+	c := members[0].Checkout
+	n.base = landing.Base{Clone: c.Clone, Ref: c.Base, Branch: n.route.Branch, Remote: landing.Remote{Clone: c.Clone, Name: n.route.Remote, Env: n.env()}}
+	seen := ""
+	for _, t := range members {
+		seen += fmt.Sprintln(t.Landing.Ticket(), t.Standing, t.Status, midTurn(t), landing.Vouched(t), waitsFor(t, followed))
+	}
+	if seen != n.seen {
+		n.seen, n.pause = seen, 0
+	} else if time.Now().Before(n.due) {
+		return nil
+	}
+	ready, err := n.pass(ctx, members, followed)
+	longest := time.Minute
+	if hold := new(landing.Hold); errors.As(err, &hold) && n.route.Remote == "" { // looking again costs little, and someone may be waiting for it
+		longest = 5 * time.Second
+	}
+	n.pause = min(max(time.Second, n.pause*3/2), longest)
+	n.due = time.Now().Add(n.pause)
+	if errors.Is(err, landing.ErrStale) {
+		n.due = time.Now().Add(n.pause / 10)
+	} else if err != nil && ctx.Err() == nil {
+		return n.stall(ctx, ready, err)
+	}
+	n.failures = 0
+	return nil
+}
+
+// waitsFor returns the predecessors that should land first, since a thread is not to be blamed for their work.
+func waitsFor(t *threads.Thread, followed []*threads.Thread) (ids []threads.ID) {
+	for _, other := range followed {
+		if slices.Contains(t.After, other.ID) {
+			ids = append(ids, other.ID)
+		}
+	}
+	return ids
+}
+
+// pass closes the threads that others have merged, and lands those that are ready. It returns the ones that an error holds up.
+func (n *lane) pass(ctx context.Context, members, followed []*threads.Thread) (ready []landing.Candidate, err error) {
+	for _, t := range members {
+		r, err := n.readiness(ctx, t)
+		if err != nil {
+			return []landing.Candidate{candidate(t, "")}, err
+		}
+		if earlier := waitsFor(t, followed); r.Head != "" && len(earlier) > 0 {
+			r = landing.Readiness{Why: "it lands after " + text.Join(earlier)}
+		}
+		if r.Head != "" {
+			ready = append(ready, candidate(t, r.Head))
+		} else if !t.Mending() {
+			if err := n.wait(ctx, t, r); err != nil {
+				return ready, err
+			}
+		}
+	}
+	if n.route.Way == threads.LandPR {
+		if closed, err := n.lookAtPR(ctx, members[0]); closed || err != nil {
+			return []landing.Candidate{candidate(members[0], "")}, err
+		}
+	}
+	var tip string
+	if len(ready) > 0 {
+		tip, err = n.base.Tip(ctx)
+	} else { // with nothing to land, the network is left alone
+		tip, err = git.ReadRef(ctx, n.base.Clone, landing.Ref(members[0]))
+	}
+	if err != nil || tip == "" {
+		return ready, err
+	}
+	var batch, entering []landing.Candidate
+	for _, t := range members {
+		if i := slices.IndexFunc(ready, func(c landing.Candidate) bool { return c.ID == t.ID }); i < 0 {
+			err = n.closeIfTaken(ctx, t, tip)
+		} else if stays, sifting := n.sift(ctx, t, ready[i], tip); stays {
+			if batch = append(batch, ready[i]); t.Landing.Stage == threads.StageWaiting || t.Landing.Stage == threads.StageSentBack {
+				entering = append(entering, ready[i])
+			}
+		} else {
+			err = sifting
+		}
+		if err != nil {
+			return ready, err
+		}
+	}
+	switch err := n.setStage(ctx, entering, threads.StageQueued, ""); {
+	case err != nil || len(batch) == 0:
+		return nil, err
+	case n.route.Way == threads.LandPR:
+		return batch, n.advancePR(ctx, members[0], batch[0], tip)
+	}
+	return batch, n.queue.Pass(ctx, n, tip, batch)
+}
+
+func candidate(t *threads.Thread, head string) landing.Candidate {
+	return landing.Candidate{ID: t.ID, Head: head, Ticket: t.Landing.Ticket(), Test: t.Landing.Test, Common: t.Landing.Common}
+}
+
+func (k *track) readiness(ctx context.Context, t *threads.Thread) (landing.Readiness, error) {
+	if t.Machine != "" { // the branch here lags behind the far one for as long as it is checked out
+		return landing.Ready(t, t.Standing.Head), nil
+	}
+	tip, err := git.ReadRef(ctx, t.Checkout.Clone, git.BranchRef(t.Checkout.Branch))
+	return landing.Ready(t, cmp.Or(tip, t.Standing.Head)), err
+}
+
+func (k *track) find(ctx context.Context, t *threads.Thread, head, base string) (landing.Finding, error) {
+	if known := k.findings[t.ID]; known.head == head && known.base == base {
+		return known.Finding, nil
+	}
+	found, err := landing.Find(ctx, *t.Checkout, head, base)
+	if err == nil {
+		k.findings[t.ID] = finding{head, base, found}
+	}
+	return found, err
+}
+
+// sift settles a ready thread that needs no merge, and reports whether it stays in the queue.
+func (n *lane) sift(ctx context.Context, t *threads.Thread, c landing.Candidate, tip string) (bool, error) {
+	if passed := t.Landing.Passed; passed != nil && passed.Head == c.Head && landing.HasMoved(ctx, t) {
+		return false, n.finish(ctx, c, *passed)
+	}
+	switch found, err := n.find(ctx, t, c.Head, tip); {
+	case err != nil:
+		return false, err
+	case found.Empty:
+		return false, n.change(ctx, []landing.Candidate{c}, func(tx *state.Tx, t *threads.Thread) {
+			fail(tx, t, "its branch has no commits of its own, so there is nothing to land",
+				fmt.Sprintf("If it needs none, close it: agents accept %s %s --evidence T", n.Slug, t.ID))
+		})
+	case found.Commit != "":
+		n.base.CatchUp(ctx, tip)
+		return false, n.finish(ctx, c, found.ByOthers(c.Head))
+	}
+	return true, nil
+}
+
+// closeIfTaken closes a thread that never said it was done, if someone has merged all that there is of it.
+func (n *lane) closeIfTaken(ctx context.Context, t *threads.Thread, tip string) error {
+	head := t.Standing.Head
+	if passed := t.Landing.Passed; passed != nil && landing.HasMoved(ctx, t) {
+		return n.finish(ctx, candidate(t, passed.Head), *passed)
+	}
+	if head == "" || midTurn(t) {
+		return nil
+	}
+	found, err := n.find(ctx, t, head, tip)
+	if err != nil || found.Commit == "" {
+		return err
+	}
+	if work, err := n.Host(t).Work(ctx, t); err != nil || work.Head != head || len(work.Uncommitted) > 0 {
+		return nil
+	}
+	return n.finish(ctx, candidate(t, head), found.ByOthers(head))
+}
+
+// midTurn reports whether an agent is at work, or about to be. A command has no turns.
+func midTurn(t *threads.Thread) bool {
+	return t.Status == threads.Queued || t.Status == threads.Running && t.Plan.Engine.Kind != engines.Shell && t.Activity.Turn != threads.TurnIdle
+}

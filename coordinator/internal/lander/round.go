@@ -1,0 +1,93 @@
+package lander
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"agents/coordinator/internal/landing"
+	"agents/coordinator/internal/state"
+	"agents/internal/fault"
+	"agents/internal/lock"
+	"agents/internal/store"
+	"agents/internal/text"
+	"agents/sessions"
+	"agents/sessions/engines"
+	"agents/threads"
+)
+
+// sendBack records a round, for tell to deliver. Where no round could help, it gives the landing up.
+func sendBack(tx *state.Tx, t *threads.Thread, r landing.Refusal) {
+	way := t.Landing
+	switch {
+	case way.Pin != "":
+		fail(tx, t, r.Summary()+", and it is pinned, so no mended head could land", mendAdvice(t))
+		return
+	case way.Rounds == landing.MaxRounds:
+		fail(tx, t, fmt.Sprintf("after %s with its worker, %s", text.Count(way.Rounds, "round"), r.Summary()), mendAdvice(t))
+		return
+	}
+	way.Rounds++
+	way.Stage, way.Why, way.Passed = threads.StageSentBack, r.Summary(), nil
+	if way.Back = (&threads.SentBack{Message: r.Message(way.Rounds)}); t.Report != nil {
+		way.Back.Report, t.Report.Superseded = t.Report.File, true
+	}
+	for _, review := range r.Reviews {
+		t.PR.Relayed = append(t.PR.Relayed, review.Key)
+	}
+	if t.Accepted = nil; t.Status == threads.Done {
+		t.Become(threads.Stopped, store.Now())
+	}
+	tx.Receipt(store.Receipt{What: "send back", Thread: string(t.ID), Detail: fmt.Sprintf("round %d: %s", way.Rounds, way.Why)})
+}
+
+func mendAdvice(t *threads.Thread) string {
+	return fmt.Sprintf("Have it mended, then: agents follow %s %s", t.Project, t.ID)
+}
+
+// tell sees that a round reaches the worker. One that has ended is queued to be reopened, once for each round.
+func (k *track) tell(ctx context.Context, t *threads.Thread) (err error) {
+	back, c := *t.Landing.Back, []landing.Candidate{candidate(t, "")}
+	if back.Told && (t.Status != threads.Exited || t.Report.Says(threads.ReportBlocked, threads.ReportFailed)) {
+		return nil
+	}
+	release := lock.Try(k.Folder(t.ID).Lock())
+	if release == nil { // a verb is at work on it, and will nudge us
+		return nil
+	}
+	reopen := false
+	defer func() {
+		if release(); reopen && err == nil {
+			k.Poke() // only now can the runner take the lock to open it
+		}
+	}()
+	s, err := k.ReconcileOne(ctx, t.ID)
+	if t = s.Thread; err != nil || !holds(t, c[0]) || !t.Mending() || t.Intent != nil {
+		return err
+	}
+	giveUp := func(why string) error {
+		return k.change(ctx, c, func(tx *state.Tx, t *threads.Thread) {
+			fail(tx, t, t.Landing.Why+"; "+why, mendAdvice(t))
+		})
+	}
+	if back.Reopened {
+		return giveUp("its worker was reopened for that, and ended without reporting done")
+	}
+	reopen = t.Status != threads.Running && t.Status != threads.Queued
+	if t.Status == threads.Running || t.Plan.Engine.Kind == engines.Shell { // an agent that starts gets it as its prompt
+		// The id makes a repeat after a kill harmless. A command that ended on the first message gets a second.
+		m := sessions.Message{ID: "m" + text.Digest(fmt.Sprint(t.ID, c[0].Ticket, back.Told))[:8], From: state.OurName, Text: back.Message}
+		if _, err := k.Host(t).Send(ctx, t, m); fault.Is(err, fault.WrongState) {
+			return giveUp("its worker cannot be told: " + err.Error())
+		} else if err != nil {
+			return err
+		}
+	}
+	return k.change(ctx, c, func(_ *state.Tx, t *threads.Thread) {
+		if t.Landing.Back.Told, t.Landing.Back.Reopened = true, reopen; reopen {
+			t.Plan.Fresh, t.Plan.Quiet = false, false
+			t.Plan.Queued = t.Landing.Followed.Add(-time.Hour) // mending goes before new work
+			t.Become(threads.Queued, store.Now())
+		}
+	})
+}

@@ -1,0 +1,193 @@
+package opening
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"agents/coordinator/internal/state"
+	"agents/internal/config"
+	"agents/internal/fault"
+	"agents/internal/git"
+	"agents/sessions"
+	"agents/sessions/engines"
+	"agents/threads"
+	"agents/threads/worktree"
+)
+
+// Options are the flags of `go`.
+type Options struct {
+	Unattended bool
+	Fresh      bool
+	Engine     string
+}
+
+// planner works out what `go` will run, and refuses what it could not open. It writes nothing.
+type planner struct {
+	*state.Project
+	Options
+	cfg    config.Config
+	socket string
+	clones map[string]*cloneFacts
+	sites  map[string]*site
+}
+
+// cloneFacts are read once for all the threads of a call.
+type cloneFacts struct {
+	settings config.Repo
+	branches []string
+}
+
+func newPlanner(ctx context.Context, p *state.Project, options Options) (*planner, error) {
+	cfg, err := p.Home.Load()
+	if err != nil {
+		return nil, err
+	}
+	pl := &planner{Project: p, Options: options, cfg: cfg, socket: sessions.DefaultSocket(), clones: map[string]*cloneFacts{}}
+	return pl, sessions.CheckSocket(ctx, pl.socket)
+}
+
+// plan sets the thread's Plan and, if it has never been opened, its Checkout.
+func (pl *planner) plan(ctx context.Context, t *threads.Thread) (notes []string, err error) {
+	engine, notes, err := pl.engine(t)
+	if err != nil {
+		return nil, err
+	}
+	clone, err := pl.clone(ctx, t.Repo)
+	if err != nil {
+		return nil, err
+	}
+	placed, err := pl.place(ctx, t, engine)
+	if notes = append(notes, placed...); err != nil {
+		return nil, err
+	}
+	if !t.Started() {
+		note, err := pl.placeCheckout(ctx, t, clone)
+		if err != nil {
+			return nil, err
+		}
+		notes = append(notes, note...)
+	}
+	settings := clone.settings
+	if t.Machine != "" {
+		var withheld []string
+		settings, withheld = pl.sites[t.Machine].Withhold(t.Checkout.Clone, settings)
+		notes = append(notes, withheld...)
+	}
+	handedOn := t.Plan != nil && t.Plan.Engine.Name != engine.Name
+	t.Plan = &threads.Plan{
+		Engine: engine, Repo: settings, TestCommand: cmp.Or(t.TestCommand, clone.settings.TestCommand),
+		Socket: pl.socketOf(t), MachineSlots: pl.cfg.Machines[t.Machine].MaxThreads, Fresh: pl.Fresh || handedOn,
+	}
+	return notes, nil
+}
+
+func (pl *planner) engine(t *threads.Thread) (engine threads.Engine, notes []string, err error) {
+	spec := t.Spec
+	if t.Plan != nil {
+		spec.Engine = t.Plan.Engine.Name
+	}
+	if spec.Engine = cmp.Or(pl.Engine, spec.Engine); spec.Engine != t.Engine {
+		spec.Model, spec.EngineArgs = "", nil // they were chosen for the other engine
+	}
+	if engine, err = engines.Resolve(pl.cfg, spec); err != nil {
+		return engine, nil, err
+	}
+	var why string
+	if arg := engines.SkipsPermissions(engine); arg != "" {
+		engine.Unattended, why = true, fmt.Sprintf("has the argument %q, which skips permission prompts", arg)
+	} else if engine.Unattended {
+		why = "is proposed as unattended"
+	} else if arg := engines.WidensPermissions(engine, spec.EngineArgs); arg != "" {
+		why = fmt.Sprintf("has the argument %q, which lets it do more unasked", arg)
+	}
+	switch {
+	case why != "" && !pl.Unattended && !pl.Record.Unattended:
+		return engine, nil, fault.New(fault.UnattendedNotAllowed, "%s %s, and that was not allowed", t.ID, why).
+			WithFix("ask the user, then run: agents go %s %s --unattended", pl.Slug, t.ID)
+	case why == "" && pl.Unattended && engine.Kind != engines.Shell:
+		notes = append(notes, `it will still prompt: --unattended only allows what a proposal asks for with "unattended": true`)
+	}
+	return engine, notes, nil
+}
+
+func (pl *planner) clone(ctx context.Context, path string) (*cloneFacts, error) {
+	if facts := pl.clones[path]; facts != nil {
+		return facts, nil
+	}
+	repo, err := pl.Record.RepoNamed(path)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := baseCommit(ctx, repo.Path, repo.Base); err != nil {
+		return nil, err
+	}
+	facts := &cloneFacts{}
+	if facts.settings, err = config.LoadRepo(path); err != nil {
+		return nil, err
+	}
+	if facts.branches, err = git.At(path).Branches(ctx); err != nil {
+		return nil, err
+	}
+	pl.clones[path] = facts
+	return facts, nil
+}
+
+func baseCommit(ctx context.Context, clone, base string) (string, error) {
+	commit, err := git.ReadRef(ctx, clone, base)
+	if err == nil && commit == "" {
+		err = fault.New(fault.WrongState, "the base, %s, is no longer a branch of %s", git.ShortRef(base), clone).WithFix("make that branch again")
+	}
+	return commit, err
+}
+
+// placeCheckout chooses a path and a branch that take nothing from anyone.
+func (pl *planner) placeCheckout(ctx context.Context, t *threads.Thread, clone *cloneFacts) (notes []string, err error) {
+	repo, err := pl.Record.RepoNamed(t.Repo)
+	if err != nil {
+		return nil, err
+	}
+	root := pl.rootOf(t, repo.Path)
+	c := &threads.Checkout{
+		Clone: repo.Path, Base: repo.Base, Path: filepath.Join(root, string(t.Project), string(t.ID)), Token: sessions.NewToken(),
+		Branch: cmp.Or(t.Branch, fmt.Sprintf("agents/%s/%s", t.Project, t.ID)),
+	}
+	if obstacle := inTheWay(clone.branches, c.Branch); obstacle != "" && t.Branch == "" {
+		c.Branch = strings.ReplaceAll(c.Branch, "/", "-")
+		notes = append(notes, fmt.Sprintf("its branch is %s, since git cannot keep the usual name beside your branch %s", c.Branch, obstacle))
+	}
+	tree := worktree.Worktree{Checkout: *c}
+	switch obstacle := inTheWay(clone.branches, c.Branch); {
+	case obstacle != "":
+		return nil, fault.New(fault.AlreadyExists, "git cannot keep a branch %s beside the branch %s", c.Branch, obstacle).
+			WithFix(`rename that one, or propose the thread with another "branch"`)
+	case slices.Contains(clone.branches, c.Branch) && t.Branch == "":
+		return nil, branchTaken(c.Branch)
+	case slices.Contains(clone.branches, c.Branch):
+		if err := tree.CheckBranchFree(ctx); err != nil {
+			return nil, err
+		}
+		c.Adopted = true
+		notes = append(notes, fmt.Sprintf("it continues the existing branch %s", c.Branch))
+	}
+	t.Checkout = c
+	return notes, tree.CheckFree()
+}
+
+func branchTaken(branch string) error {
+	return fault.New(fault.NotOurs, "branch %s exists already, and this thread did not make it", branch).
+		WithFix(`to continue it, name it as the thread's "branch" (agents propose --replace); or else rename it`)
+}
+
+// inTheWay returns a branch whose name would have to be both a file and a folder beside name.
+func inTheWay(branches []string, name string) string {
+	for _, branch := range branches {
+		if strings.HasPrefix(name, branch+"/") || strings.HasPrefix(branch, name+"/") {
+			return branch
+		}
+	}
+	return ""
+}

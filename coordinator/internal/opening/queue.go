@@ -1,0 +1,110 @@
+package opening
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"agents/coordinator/internal/records"
+	"agents/internal/store"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+// queue decides which queued threads may open.
+type queue struct {
+	byID        map[threads.ID]*threads.Thread
+	maxParallel int
+	busy        int
+	machines    slots
+}
+
+func newQueue(ts []*threads.Thread, maxParallel int) *queue {
+	q := &queue{byID: make(map[threads.ID]*threads.Thread, len(ts)), maxParallel: maxParallel, machines: slots{}}
+	for _, t := range ts {
+		if q.byID[t.ID] = t; t.HoldsSlot() {
+			q.busy++
+		}
+	}
+	return q
+}
+
+func loadQueue(ctx context.Context, from store.Querier, record *records.Project) (*queue, error) {
+	ts, err := records.Current(ctx, from, record.Slug)
+	q := newQueue(ts, record.MaxParallel)
+	if err == nil {
+		q.machines, err = loadSlots(ctx, from, ts)
+	}
+	return q, err
+}
+
+// waitsFor returns the predecessors that have not landed, and are either not done or followed. One that was archived holds up nothing.
+func (q *queue) waitsFor(t *threads.Thread) (ids []threads.ID) {
+	for _, id := range t.After {
+		if earlier := q.byID[id]; earlier != nil && earlier.LandedCommit() == "" && (earlier.Status != threads.Done || earlier.Landing != nil) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// claim gives a queued thread a slot and the intent to open, or says what it waits for.
+func (q *queue) claim(t *threads.Thread) (why string) {
+	if ids := q.waitsFor(t); len(ids) > 0 {
+		return fmt.Sprintf("queued until done: %s", text.Join(ids))
+	}
+	if q.busy >= q.maxParallel {
+		return fmt.Sprintf("queued until a slot frees: max-parallel is %d", q.maxParallel)
+	}
+	if why := q.machines.take(t); why != "" {
+		return why
+	}
+	q.busy++
+	if t.Intent = (&threads.Intent{To: threads.Running}); t.Run != nil {
+		t.Intent.Replaces = t.Run.Token
+	}
+	return ""
+}
+
+// fitting splits ids into those that need no more of the project's slots than are free, and the rest.
+func (q *queue) fitting(ids []threads.ID) (fit, rest []threads.ID) {
+	free := q.maxParallel - q.busy
+	for _, id := range ids {
+		if t := q.byID[id]; t != nil && !t.Live() && checkCanOpen(t) == nil {
+			if free <= 0 || len(q.waitsFor(t)) > 0 {
+				rest = append(rest, id)
+				continue
+			}
+			free--
+		}
+		fit = append(fit, id)
+	}
+	return fit, rest
+}
+
+// slots counts the threads of every project that hold a slot of each machine.
+type slots map[string]int
+
+// loadSlots reads nothing unless one of ts is for another machine.
+func loadSlots(ctx context.Context, q store.Querier, ts []*threads.Thread) (slots, error) {
+	held := slots{}
+	if !slices.ContainsFunc(ts, func(t *threads.Thread) bool { return t.Machine != "" }) {
+		return held, nil
+	}
+	all, err := records.Current(ctx, q, "")
+	for _, t := range all {
+		if t.HoldsSlot() {
+			held[t.Machine]++
+		}
+	}
+	return held, err
+}
+
+// take gives a thread a slot of its machine, or says what it waits for.
+func (held slots) take(t *threads.Thread) (why string) {
+	if most := t.Plan.MachineSlots; most > 0 && held[t.Machine] >= most {
+		return fmt.Sprintf("queued until a slot frees: max_threads of machine %s is %d", t.Machine, most)
+	}
+	held[t.Machine]++
+	return ""
+}

@@ -1,0 +1,166 @@
+// Package runner carries on, with no lead at hand, what prompted verbs have authorised. A project has one runner,
+// which exits when nothing is pending.
+package runner
+
+import (
+	"context"
+	"fmt"
+	"os/signal"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"agents/coordinator/internal/forecast"
+	"agents/coordinator/internal/lander"
+	"agents/coordinator/internal/opening"
+	"agents/coordinator/internal/state"
+	"agents/coordinator/internal/wake"
+	"agents/internal/bell"
+	"agents/internal/config"
+	"agents/internal/handoff"
+	"agents/internal/lock"
+	"agents/sessions"
+	"agents/threads"
+)
+
+// poll bounds how late it notices what leaves no trace in a mailbox, such as a killed pane.
+// With nothing held up by that, it looks less often.
+const (
+	poll     = 5 * time.Second
+	idlePoll = 15 * time.Second
+)
+
+type runner struct {
+	files state.RunnerFiles
+
+	mu     sync.Mutex
+	latest state.Handover
+	envs   map[threads.ID][]string
+}
+
+// Run is the runner's process.
+func Run(ctx context.Context, stateFolder string, slug threads.Slug) error {
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGTERM, syscall.SIGINT)
+	defer stop()
+	debug.SetGCPercent(20) // it lives long and allocates little, so a small heap is worth more than rare collections
+	r := &runner{files: state.RunnerFilesOf(config.Home{State: stateFolder}, slug), envs: map[threads.ID][]string{}}
+	briefly, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	release, err := lock.Take(briefly, r.files.Life)
+	if err != nil {
+		return fmt.Errorf("another runner is at work: %w", err)
+	}
+	die := sync.OnceFunc(release)
+	defer die()
+	door, err := bell.Listen(r.files.Bell)
+	if err != nil {
+		return err
+	}
+	defer door.Close()
+	if err := handoff.Receive(r.files.Pipe, r.take); err != nil {
+		return err
+	}
+	first := r.latest
+	go func() { // apart from the work, so that a verb never waits for that
+		for range door.C {
+			_ = handoff.Receive(r.files.Pipe, r.take)
+		}
+	}()
+	sessions.AdoptEnv(first.Home, first.Run, first.Env)
+
+	s, err := state.Open(ctx, first.Home)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	s.Actor = "runner"
+	p, err := s.Project(ctx, slug)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("The runner of %s. It closes by itself when nothing is pending or armed.\n", slug)
+	defer keepWake(ctx, p)()
+	r.work(ctx, p, die)
+	return nil
+}
+
+func (r *runner) take(h state.Handover) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.latest = h
+	for _, id := range h.Threads {
+		r.envs[id] = h.Env
+	}
+	return nil
+}
+
+// env is the environment of the verb that queued a thread, or else of the latest one.
+func (r *runner) env(id threads.ID) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if env, ok := r.envs[id]; ok {
+		return env
+	}
+	return r.latest.Env
+}
+
+func (r *runner) work(ctx context.Context, p *state.Project, die func()) {
+	ctx, stop := context.WithCancel(ctx)
+	watch := p.Watch()
+	defer watch.Close()
+	landings := lander.Lander{Project: p, Env: func() []string { return r.env(lander.ID) }, Complain: func(err error) { logged(ctx, err) }}
+	defer landings.Wait()
+	defer stop()
+	for {
+		board, err := watch.Reconcile(ctx)
+		logged(ctx, err)
+		landings.Nudge(ctx, board.Threads((*threads.Thread).Following))
+		logged(ctx, opening.OpenReady(ctx, p, board, r.env))
+		if slices.ContainsFunc(board.Queued(), func(t *threads.Thread) bool { return len(t.After) > 0 }) {
+			logged(ctx, forecast.NoticeMerged(ctx, p, board.Threads(nil))) // someone else may have landed what one waits for
+		}
+		if r.leaveIfIdle(ctx, p, die) {
+			return
+		}
+		wait := idlePoll
+		if err != nil || slices.ContainsFunc(board, heldByPolling) {
+			wait = poll
+		}
+		if watch.Next(ctx, wait) != nil {
+			return
+		}
+	}
+}
+
+// heldByPolling holds in a queue, in a landing, and where the mailbox cannot be watched.
+func heldByPolling(s state.Sighted) bool { return s.NeedsRunner() || s.Machine != "" && s.Live() }
+
+// Pending reports whether anything that was authorised is left for a runner to do.
+func Pending(ctx context.Context, p *state.Project) (bool, error) {
+	if err := p.Refresh(ctx); err != nil || p.Record.Archived {
+		return false, err
+	}
+	if p.Record.Scheduled() {
+		return true, nil
+	}
+	ts, err := p.Current(ctx)
+	return slices.ContainsFunc(ts, (*threads.Thread).NeedsRunner) || wake.NeedsRunner(ctx, p, ts), err
+}
+
+func (r *runner) leaveIfIdle(ctx context.Context, p *state.Project, die func()) bool {
+	if pending, err := Pending(ctx, p); pending || err != nil {
+		return false
+	}
+	release, err := lock.Take(ctx, r.files.Gate)
+	if err != nil {
+		return false
+	}
+	defer release()
+	if pending, err := Pending(ctx, p); pending || err != nil {
+		return false
+	}
+	die()
+	return true
+}

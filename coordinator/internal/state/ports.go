@@ -1,0 +1,50 @@
+package state
+
+import (
+	"context"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"agents/coordinator/internal/records"
+	"agents/internal/fault"
+	"agents/internal/store"
+	"agents/threads"
+)
+
+// Ports deals out blocks of ports that no thread has and nothing listens on.
+type Ports struct {
+	next  int
+	taken []int // sorted
+}
+
+// PortsFrom returns a pool that starts at a port.
+func PortsFrom(ctx context.Context, q store.Querier, first int) (*Ports, error) {
+	taken, err := records.Ports(ctx, q)
+	return &Ports{next: first, taken: taken}, err
+}
+
+// Take returns the first port of a block.
+func (pool *Ports) Take() (int, error) {
+	const size = threads.PortsPerThread
+	for ; pool.next+size <= 1<<16; pool.next += size {
+		i, _ := slices.BinarySearch(pool.taken, pool.next-size+1)
+		if (i == len(pool.taken) || pool.taken[i] >= pool.next+size) && portsFree(pool.next, size) {
+			pool.next += size
+			return pool.next - size, nil
+		}
+	}
+	return 0, fault.New(fault.TooLarge, "every block of ports is taken").WithFix("archive finished threads, or lower port_base in config.toml")
+}
+
+func portsFree(first, count int) bool {
+	for port := first; port < first+count; port++ {
+		listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
+		if err != nil {
+			return !strings.Contains(err.Error(), "in use") // a sandbox may forbid listening at all
+		}
+		_ = listener.Close()
+	}
+	return true
+}

@@ -1,0 +1,131 @@
+package wake
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"agents/coordinator/internal/records"
+	"agents/coordinator/internal/state"
+	"agents/internal/par"
+	"agents/internal/text"
+	"agents/sessions"
+	"agents/threads"
+)
+
+const notifyLimit = 20 * time.Second
+
+// notice is what the notify command is told. Only Text holds a worker's words.
+type notice struct {
+	Project threads.Slug  `json:"project"`
+	Thread  threads.ID    `json:"thread"`
+	Group   threads.Group `json:"group"`
+	Title   string        `json:"title"`
+	Text    string        `json:"text,omitempty"`
+
+	occurrence string
+}
+
+func noticeOf(t *threads.Thread) notice {
+	n := notice{Project: t.Project, Thread: t.ID, Group: t.Group(true)}
+	switch a, running := t.Activity, t.Status == threads.Running; {
+	case running && a.Prompt != nil:
+		n.occurrence, n.Text = a.Prompt.ID, a.Prompt.Tool+": "+a.Prompt.Summary
+	case running && a.Cause != "":
+		n.occurrence, n.Text = a.Since.String(), a.Cause
+	case t.Landing != nil && t.Status != threads.Done && (t.Landing.Stage == threads.StageFailed || t.Landing.Stage == threads.StageHeld):
+		n.Group, n.occurrence, n.Text = threads.GroupWaiting, t.Landing.Ticket()+string(t.Landing.Stage), "it cannot land: "+t.Landing.Why
+	case t.Report.Says(threads.ReportBlocked, threads.ReportFailed, threads.ReportDone):
+		n.occurrence, n.Text = t.Report.File, strings.TrimSuffix(string(t.Report.Status)+": "+t.Report.Text, ": ")
+	default:
+		n.occurrence, n.Text = t.Since.String()+a.Since.String(), a.Cause
+	}
+	n.occurrence = text.Digest(string(n.Group) + n.occurrence)
+	n.Title = fmt.Sprintf("%s/%s is %s", t.Project, t.ID, n.Group)
+	n.Text = text.Clip(text.OneLine(n.Text), 400)
+	return n
+}
+
+// Notify runs config.toml's notify command once for each thing that has come to wait on a person.
+func Notify(ctx context.Context, p *state.Project) error {
+	cfg, err := p.Home.Load()
+	if err != nil || len(cfg.NotifyCommand()) == 0 {
+		return nil // the verbs that need the file say what is wrong with it
+	}
+	ts, err := p.Current(ctx)
+	if err = errors.Join(err, p.Refresh(ctx)); err != nil || p.Record.Archived {
+		return err
+	}
+	if detachedLeadLives(p.Record) { // its own prompts wait on the person too
+		lead := *p.Record.Detached
+		if lead.Activity = p.Local.LeadsActivity(&lead); lead.Group(true) == threads.GroupWaiting {
+			ts = append(ts, &lead)
+		}
+	}
+	var due []notice
+	for _, t := range ts {
+		if n := noticeOf(t); slices.Contains(cfg.NotifyOn, string(n.Group)) {
+			due = append(due, n)
+		}
+	}
+	told := func(n notice) bool { return p.Record.Wake.Notified[n.Thread] == n.occurrence }
+	if due = slices.DeleteFunc(due, told); len(due) == 0 {
+		return nil
+	}
+	// Recorded first: of several processes that look, one runs it.
+	if err := p.UpdateProject(ctx, func(_ *state.Tx, record *records.Project) error {
+		if p.Record = record; record.Wake.Notified == nil {
+			record.Wake.Notified = map[threads.ID]string{}
+		}
+		due = slices.DeleteFunc(due, told)
+		for _, n := range due {
+			record.Wake.Notified[n.Thread] = n.occurrence
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx)
+	par.Few(due, func(_ int, n notice) {
+		if err := n.send(ctx, cfg.NotifyCommand()); err != nil {
+			_ = p.Lapse(ctx, "notify", fmt.Errorf("the notify command in %s failed: %w", p.Home.ConfigFile(), err))
+		}
+	})
+	return nil
+}
+
+// send puts the notice in the environment and on standard input, and never on the command line.
+func (n notice) send(ctx context.Context, argv []string) error {
+	ctx, cancel := context.WithTimeout(ctx, notifyLimit)
+	defer cancel()
+	raw, err := json.Marshal(n)
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Env = append(sessions.ServiceEnv(os.Environ()),
+		"AGENTS_NOTIFY_PROJECT="+string(n.Project), "AGENTS_NOTIFY_THREAD="+string(n.Thread), "AGENTS_NOTIFY_GROUP="+string(n.Group),
+		"AGENTS_NOTIFY_TITLE="+n.Title, "AGENTS_NOTIFY_TEXT="+n.Text)
+	cmd.Dir, cmd.Stdin = "/", bytes.NewReader(append(raw, '\n'))
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = time.Second // for a child that it leaves in the background
+	out, err := cmd.CombinedOutput()
+	switch {
+	case ctx.Err() != nil:
+		return fmt.Errorf("it was ended after %s", notifyLimit)
+	case err == nil || errors.Is(err, exec.ErrWaitDelay):
+		return nil
+	}
+	said := text.Redactor(cmd.Env).Replace(text.LastLines(string(out), 3))
+	return fmt.Errorf("%w: %s", err, cmp.Or(text.Clip(text.OneLine(said), 300), "it printed nothing"))
+}

@@ -1,0 +1,96 @@
+package wake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"agents/coordinator/internal/forecast"
+	"agents/coordinator/internal/records"
+	"agents/coordinator/internal/state"
+	"agents/inbox"
+	"agents/internal/lock"
+	"agents/internal/store"
+	"agents/internal/text"
+	"agents/sessions"
+	"agents/sessions/engines"
+)
+
+const (
+	// batchPatience is how long a nudge that may have gone unheard stands for later events too.
+	batchPatience = 5 * time.Minute
+	// HeldPoll is how often a lead that is owed a nudge is looked at, until it is ready for it.
+	HeldPoll = 250 * time.Millisecond
+)
+
+// Nudge tells an idle lead that events need it, where that takes a process of ours. held says to try again soon.
+func Nudge(ctx context.Context, p *state.Project) (held bool, err error) {
+	if err := p.Refresh(ctx); err != nil {
+		return false, err
+	}
+	n := nudger{door: doorOf(p)}
+	switch opened, codex := p.Record.Detached, p.Record.Lead.Codex; n.door {
+	case ByQueue:
+		n.rest = codex.Rest
+		n.deliver = func(ctx context.Context, m sessions.Message) error { return codex.Queue(ctx, m.Text) }
+	case ByTyping:
+		n.rest = func() engines.Rest { return p.Local.LeadsRest(opened) }
+		n.deliver = func(ctx context.Context, m sessions.Message) error {
+			_, err := p.Local.Send(ctx, opened, m)
+			return err
+		}
+	default:
+		return false, nil
+	}
+	return n.give(ctx, p)
+}
+
+// nudger is the way through one door.
+type nudger struct {
+	door    Door
+	rest    func() engines.Rest
+	deliver func(context.Context, sessions.Message) error
+}
+
+// give delivers a nudge if one is due. It is recorded only once it is out, so that a kill may repeat it but cannot lose it.
+func (n nudger) give(ctx context.Context, p *state.Project) (held bool, err error) {
+	last := p.Record.Wake.Nudge
+	need, err := inbox.Needing(ctx, p.DB, string(p.Slug), last.Through)
+	if err != nil || need.Newest <= last.Through {
+		return false, err
+	}
+	if !readyForNudge(need, last, n.rest(), time.Now()) {
+		return true, nil
+	}
+	release := lock.Try(p.File("nudge.lock"))
+	if release == nil {
+		return true, nil
+	}
+	defer release()
+	if err := p.Refresh(ctx); err != nil || p.Record.Wake.Nudge.Through != last.Through { // another has just given it
+		return err == nil, err
+	}
+	_ = forecast.Update(ctx, p) // what a reported head runs into belongs in the same batch
+	if need, err = inbox.Needing(ctx, p.DB, string(p.Slug), last.Through); err != nil || need.Newest <= last.Through {
+		return false, err
+	}
+	ctx, given := context.WithoutCancel(ctx), records.Nudge{Through: need.Newest, When: time.Now()}
+	if err := n.deliver(ctx, sessions.Message{
+		ID: "m" + text.Digest(fmt.Sprint(p.Slug, need.Newest))[:8], From: state.OurName, // the same id is typed once
+		Text: fmt.Sprintf("agents: %s has %s for you. Run: agents context %[1]s", p.Slug, text.Count(need.Count, "unread event")),
+	}); err != nil {
+		err = fmt.Errorf("the lead could not be nudged: %w", err)
+		return false, errors.Join(err, p.Lapse(ctx, "nudge", err))
+	}
+	return false, p.UpdateProject(ctx, func(tx *state.Tx, record *records.Project) error {
+		record.Wake.Nudge = given
+		tx.Receipt(store.Receipt{What: "nudge", Detail: text.Count(need.Count, "event") + " by " + string(n.door)})
+		return nil
+	})
+}
+
+// readyForNudge allows one nudge for a batch. A batch ends when its events are read, or the lead has had a turn.
+func readyForNudge(need inbox.Need, last records.Nudge, lead engines.Rest, now time.Time) bool {
+	return !lead.Busy && (need.Earlier == 0 || lead.Since.After(last.When) || now.Sub(last.When) > batchPatience)
+}

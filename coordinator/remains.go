@@ -1,0 +1,110 @@
+package coordinator
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"agents/allowlist"
+	"agents/coordinator/internal/landing"
+	"agents/internal/git"
+	"agents/internal/text"
+	"agents/threads"
+	"agents/threads/worktree"
+)
+
+// Archival is what became of the threads that were retired.
+type Archival struct {
+	Result
+	Remains
+}
+
+// Remains is where their work is now.
+type Remains struct {
+	Saved    []Saved    `json:"saved,omitempty"`
+	Kept     []Kept     `json:"kept,omitempty"`
+	Ignored  []Ignored  `json:"ignored,omitempty"`
+	Unlanded []Unlanded `json:"unlanded,omitempty"`
+}
+
+// Saved is uncommitted work that is now under a ref.
+type Saved struct {
+	Thread threads.ID `json:"thread"`
+	Ref    string     `json:"ref"`
+}
+
+// Kept is a worktree that stays.
+type Kept struct {
+	Thread threads.ID `json:"thread"`
+	Path   string     `json:"path"`
+	Why    string     `json:"why"`
+}
+
+// Ignored are the files that went with a worktree because git ignores them.
+type Ignored struct {
+	Thread threads.ID `json:"thread"`
+	Files  []string   `json:"files"`
+}
+
+// Unlanded is a branch that stays because the base lacks its commits.
+type Unlanded struct {
+	Thread threads.ID `json:"thread"`
+	Branch string     `json:"branch"`
+}
+
+func (a *Archival) add(id threads.ID, one Archival) {
+	for _, note := range one.Notes {
+		a.Notes = append(a.Notes, fmt.Sprintf("%s: %s", id, note))
+	}
+	a.Saved, a.Kept = append(a.Saved, one.Saved...), append(a.Kept, one.Kept...)
+	a.Ignored, a.Unlanded = append(a.Ignored, one.Ignored...), append(a.Unlanded, one.Unlanded...)
+}
+
+func (a *Archival) sort() {
+	by := func(a, b threads.ID) int { return strings.Compare(string(a), string(b)) }
+	slices.SortStableFunc(a.Saved, func(a, b Saved) int { return by(a.Thread, b.Thread) })
+	slices.SortFunc(a.Kept, func(a, b Kept) int { return by(a.Thread, b.Thread) })
+	slices.SortFunc(a.Ignored, func(a, b Ignored) int { return by(a.Thread, b.Thread) })
+	slices.SortFunc(a.Unlanded, func(a, b Unlanded) int { return by(a.Thread, b.Thread) })
+}
+
+func (a *Archival) note(ctx context.Context, t *threads.Thread, removal worktree.Removal) {
+	for _, ref := range worktree.Of(t).SavedRefs(ctx) { // among them any from a call that was killed
+		a.Saved = append(a.Saved, Saved{Thread: t.ID, Ref: ref})
+	}
+	if removal.OtherBranch != "" {
+		a.Notes = append(a.Notes, fmt.Sprintf("its worktree was on branch %s, which stays", removal.OtherBranch))
+	}
+	if removal.Kept != "" {
+		a.Kept = []Kept{{Thread: t.ID, Path: t.Checkout.Path, Why: removal.Kept}}
+	}
+	ours := []string{".claude/", allowlist.ClaudeFile, ".gemini/", ".gemini/settings.json"}
+	if files := slices.DeleteFunc(removal.Ignored, func(name string) bool { return slices.Contains(ours, name) }); len(files) > 0 {
+		const most = 200
+		if len(files) > most {
+			files = append(files[:most], "… and "+text.Count(len(files)-most, "more file"))
+		}
+		a.Ignored = []Ignored{{Thread: t.ID, Files: files}}
+	}
+}
+
+// dropBranch deletes a branch that we made, if the base holds all of it.
+func (a *Archival) dropBranch(ctx context.Context, t *threads.Thread) {
+	c := t.Checkout
+	repo, ref := git.At(c.Clone), git.BranchRef(c.Branch)
+	tip, err := repo.Resolve(ctx, ref)
+	if err != nil || tip == "" {
+		return
+	}
+	if !landing.BaseHolds(ctx, t, tip) {
+		a.Unlanded = []Unlanded{{Thread: t.ID, Branch: c.Branch}}
+		return
+	}
+	if at, err := repo.CheckedOutAt(ctx, ref); c.Adopted || at != "" || err != nil {
+		return
+	}
+	if err := repo.DeleteRef(ctx, ref, tip); err != nil {
+		a.Notes = append(a.Notes, fmt.Sprintf("branch %s stays: %v", c.Branch, err))
+	}
+}

@@ -1,0 +1,63 @@
+package coordinator
+
+import (
+	"context"
+	"strings"
+
+	"agents/coordinator/internal/state"
+	"agents/internal/atomicfile"
+	"agents/internal/fault"
+	"agents/internal/lock"
+	"agents/internal/store"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+// Remember adds to MEMORY.md, which goes into every later brief: a lesson, or else all that a thread asked to have remembered.
+func (p *Project) Remember(ctx context.Context, lesson string, from threads.ID) (result Result, err error) {
+	if err := p.state.CheckInCharge(); err != nil {
+		return result, err
+	}
+	lessons := []string{lesson}
+	if from != "" {
+		s, err := p.state.ReconcileOne(ctx, from)
+		if err != nil {
+			return result, err
+		}
+		if lessons = s.Lessons; len(lessons) == 0 {
+			return result, fault.New(fault.WrongState, "%s has asked to have nothing remembered", from).WithFix("say it yourself, with --text")
+		}
+	} else if text.Blank(lesson) {
+		return result, fault.New(fault.InvalidInput, "there is nothing to remember").WithFix(`give --text "…" or --from-thread ID`)
+	}
+	release, err := lock.Take(ctx, p.state.File("memory.lock"))
+	if err != nil {
+		return result, err
+	}
+	defer release()
+	memory, err := p.state.ReadNotes(state.MemoryFile)
+	if err != nil {
+		return result, err
+	}
+	if memory != "" && !strings.HasSuffix(memory, "\n") {
+		memory += "\n"
+	}
+	before := len(memory)
+	for _, lesson := range lessons {
+		if item := "- " + strings.ReplaceAll(strings.TrimSpace(lesson), "\n", "\n  ") + "\n"; !strings.Contains("\n"+memory, "\n"+item) {
+			memory += item
+		}
+	}
+	switch {
+	case len(memory) == before:
+		return Result{Notes: []string{"that was remembered already"}}, nil
+	case len(memory) > state.MaxNotes:
+		return result, text.TooLarge(p.state.File(state.MemoryFile), state.MaxNotes)
+	}
+	// The receipt first, so that no kill leaves words in every brief that nobody is known to have put there.
+	receipt := store.Receipt{What: "remember", Thread: string(from), Detail: text.Clip(strings.TrimSpace(memory[before:]), 200)}
+	if result.Receipt, err = p.state.Witness(ctx, receipt); err != nil {
+		return result, err
+	}
+	return result, atomicfile.Write(p.state.File(state.MemoryFile), []byte(memory), 0o600)
+}

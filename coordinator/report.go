@@ -1,0 +1,110 @@
+package coordinator
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+
+	"agents/coordinator/internal/state"
+	"agents/inbox"
+	"agents/internal/atomicfile"
+	"agents/internal/config"
+	"agents/internal/fault"
+	"agents/internal/store"
+	"agents/sessions"
+	"agents/threads"
+)
+
+// Desk is where a worker's verbs write: its mailbox. They need neither tmux nor the store.
+type Desk struct {
+	worker threads.Worker
+	folder threads.Folder
+}
+
+// DeskOf returns a worker's desk, for a call that names a project and a thread or leaves them empty.
+// A worker records only for itself.
+func DeskOf(home config.Home, worker threads.Worker, slug threads.Slug, id threads.ID) (Desk, error) {
+	if worker.Project == "" {
+		worker.Project = slug
+	}
+	if slug != "" && slug != worker.Project || id != "" && id != worker.Thread {
+		return Desk{}, fault.New(fault.WorkerRefused, "%s of project %s may record only for itself", worker, worker.Project).
+			WithFix("name its own project and thread, or leave them out")
+	}
+	d := Desk{worker: worker, folder: threads.FolderOf(home, worker.Project, worker.Thread)}
+	if _, err := os.Stat(d.folder.Mailbox()); err != nil || worker.Project == "" || worker.Thread == "" {
+		return d, fault.New(fault.NoSuchThread, "there is no open thread %q in project %q under %s", worker.Thread, worker.Project, home.State).
+			WithFix("leave AGENTS_HOME, AGENTS_PROJECT and AGENTS_THREAD as the thread was started with")
+	}
+	return d, nil
+}
+
+// Project is the worker's.
+func (d Desk) Project() threads.Slug { return d.worker.Project }
+
+func (d Desk) receipt(what, detail string) *store.Receipt {
+	return state.IssueReceipt(store.Receipt{What: what, Project: string(d.worker.Project), Thread: string(d.worker.Thread), Who: d.worker.String(), Detail: detail})
+}
+
+// lastReport lets a repeated report show the receipt of the first. The lead's side decides whether it is a repeat.
+// Its status tells the launcher whether a turn may end.
+type lastReport struct {
+	Status  threads.ReportStatus `json:"status"`
+	Digest  string               `json:"digest"`
+	Receipt *store.Receipt       `json:"receipt"`
+}
+
+// Report posts a report, tied to the worktree's head.
+func (d Desk) Report(ctx context.Context, report threads.Report) (*store.Receipt, error) {
+	report.Head, report.When = sessions.Head(ctx, d.folder), store.Now()
+	memo := d.folder.LastReport()
+	var last lastReport
+	raw, _ := os.ReadFile(memo)
+	if digest := state.ReportDigest(report) + os.Getenv("AGENTS_RUN"); json.Unmarshal(raw, &last) != nil || last.Digest != digest {
+		last = lastReport{Status: report.Status, Digest: digest, Receipt: d.receipt("report", string(report.Status))}
+	}
+	if err := inbox.Post(d.folder.Mailbox(), sessions.Letter{News: threads.News{Report: &report}, Receipt: last.Receipt}); err != nil {
+		return nil, err
+	}
+	if raw, err := json.Marshal(last); err == nil {
+		_ = atomicfile.WriteUnsynced(memo, raw, 0o600)
+	}
+	return last.Receipt, nil
+}
+
+// Put posts an event, and fills it in.
+func (d Desk) Put(e *inbox.Event) (*store.Receipt, error) {
+	receipt := d.receipt("inbox put", string(e.Kind))
+	e.Thread, e.From, e.When = string(d.worker.Thread), d.worker.String(), receipt.When
+	return receipt, inbox.Post(d.folder.Mailbox(), sessions.Letter{Event: e, Receipt: receipt})
+}
+
+// Report records a report that a lead or a person gives in a worker's stead.
+func (p *Project) Report(ctx context.Context, id threads.ID, report threads.Report) (result Result, err error) {
+	if err := p.state.CheckInCharge(); err != nil {
+		return result, err
+	}
+	s, err := p.state.ReconcileOne(ctx, id)
+	if err != nil {
+		return result, err
+	}
+	if report.Head = sessions.Head(ctx, p.state.Folder(id)); report.Head == "" {
+		report.Head = s.Standing.Head
+	}
+	report.From, report.When = p.state.Who(), store.Now()
+	s.Thread, err = p.state.Update(ctx, id, func(tx *state.Tx, t *threads.Thread) error {
+		if err := state.CheckNotArchived(t); err != nil {
+			return err
+		}
+		if tx.Report(t, report) {
+			result.Receipt = tx.Receipt(store.Receipt{What: "report", Thread: string(id), Detail: string(report.Status)})
+		} else {
+			result.Notes = []string{"that is the same as its last report, so nothing was filed"}
+		}
+		return nil
+	})
+	if err == nil {
+		result.Thread = view(s)
+	}
+	return result, err
+}

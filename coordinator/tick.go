@@ -1,0 +1,64 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"agents/coordinator/internal/forecast"
+	"agents/coordinator/internal/records"
+	"agents/coordinator/internal/state"
+	"agents/coordinator/internal/wake"
+	"agents/inbox"
+	"agents/internal/store"
+	"agents/internal/text"
+	"agents/threads"
+)
+
+// Ticked is what a tick found in one project.
+type Ticked struct {
+	Project threads.Slug
+	// Events are the unread ones that no tick has shown before.
+	Events  []inbox.Event
+	Receipt *store.Receipt
+	Notes   []string
+}
+
+// Tick reconciles one project, or with an empty slug all, and pokes their runners. It opens nothing. With no slug it
+// looks at every thread, and so also ends what a killed `archive` left running.
+func (c *Coordinator) Tick(ctx context.Context, only threads.Slug, projects []*Project) ([]Ticked, error) {
+	if err := c.state.CheckWritable(); err != nil {
+		return nil, err
+	}
+	for _, p := range projects {
+		p.state.FindTools()
+	}
+	_, err := c.state.Reconcile(ctx, only)
+	ticks := make([]Ticked, len(projects))
+	for i := 0; i < len(projects) && err == nil; i++ {
+		ticks[i], err = projects[i].tick(ctx)
+	}
+	return ticks, err
+}
+
+func (p *Project) tick(ctx context.Context) (Ticked, error) {
+	tick := Ticked{Project: p.Slug}
+	p.state.Poke()
+	if !p.state.LooksOnly && !p.state.Record.Archived {
+		// A project with no threads has had no reconcile to notice a dead runner.
+		if err := cmp.Or(p.state.NoticeDeadRunner(ctx), forecast.Update(ctx, p.state), wake.Tick(ctx, p.state)); err != nil {
+			tick.Notes = []string{fmt.Sprintf("%s: %v", p.Slug, err)}
+		}
+	}
+	if news, err := inbox.UnreadAfter(ctx, p.state.DB, string(p.Slug), p.state.Record.Ticked, 1); err != nil || len(news) == 0 {
+		return tick, err
+	}
+	err := p.state.UpdateProject(ctx, func(tx *state.Tx, record *records.Project) (err error) {
+		if tick.Events, err = inbox.UnreadAfter(ctx, tx.DB, string(p.Slug), record.Ticked, batch); len(tick.Events) > 0 {
+			record.Ticked = tick.Events[len(tick.Events)-1].ID
+			tick.Receipt = tx.Receipt(store.Receipt{What: "tick", Detail: text.Count(len(tick.Events), "event")})
+		}
+		return err
+	})
+	return tick, err
+}

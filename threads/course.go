@@ -1,0 +1,35 @@
+package threads
+
+// Started reports whether it has ever been opened, and so has a branch.
+func (t *Thread) Started() bool { return t.Checkout != nil && t.Checkout.Start != "" }
+
+// NeedsRunner reports whether only the runner can take it further.
+func (t *Thread) NeedsRunner() bool { return t.Status == Queued || t.Following() }
+
+// ExitCode is that of its last run, if that has exited.
+func (t *Thread) ExitCode() *int {
+	if t.Run == nil {
+		return nil
+	}
+	return t.Run.ExitCode
+}
+
+// CloseRun records that its pane and processes are gone.
+func (t *Thread) CloseRun() {
+	if t.Run != nil {
+		t.Run.Closed = true
+	}
+	t.Activity.Turn, t.Activity.Prompt, t.Activity.Cause = TurnUnknown, nil, ""
+}
+
+// LandedCommit is the commit of the base that holds its work. It is empty again once the thread has committed more.
+func (t *Thread) LandedCommit() string {
+	head := t.Standing.Head
+	if t.Accepted != nil {
+		head = t.Accepted.Head
+	}
+	if t.Landed == nil || t.Landed.Head != head {
+		return ""
+	}
+	return t.Landed.Commit
+}
