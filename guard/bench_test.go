@@ -22,7 +22,12 @@ func BenchmarkHook(b *testing.B) {
 		w := testrig.NewWorld(b)
 		bench.Fill(w, 2000*size)
 		w.Agents("guard", "connect", "--agent", "claude-code")
-		hook := bench.Agents(w, "guard", "hook", "--agent", "claude-code")
+		recorded := func() int {
+			var status struct{ Folders []struct{ Calls int } }
+			w.Agents("guard", "status").Decode(&status)
+			return status.Folders[0].Calls
+		}
+		before, hook := recorded(), bench.Agents(w, "guard", "hook", "--agent", "claude-code")
 		bash := func(command string) string {
 			return `{"hook_event_name":"PreToolUse",` + payload("s", w.Clone, "Bash", fields{"command": command})[1:]
 		}
@@ -48,9 +53,7 @@ func BenchmarkHook(b *testing.B) {
 			all.Wait()
 		})}
 		crowds = append(crowds, bench.Cell{together.Median().Over(ordinary.Median())})
-		var status struct{ Folders []struct{ Calls int } }
-		w.Agents("guard", "status").Decode(&status)
-		lost = append(lost, bench.Cell{bench.Count(3*rounds + crowd - status.Folders[0].Calls)})
+		lost = append(lost, bench.Cell{bench.Count(before + 3*rounds + crowd - recorded())})
 	}
 	const floor = "an ordinary call"
 	bench.Report(b, "cc-safety-net on an ordinary call, among 2,000 files; 20,000", "`guard hook` on the same", bench.AtLeast.Of(15), rivals...)

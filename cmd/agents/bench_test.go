@@ -94,6 +94,10 @@ func BenchmarkGrowth(b *testing.B) {
 	grow("`status`", 11, func(s bench.Shop) bench.Call { return verb(s, "status").Prints(1, fmt.Sprintf(`"done":%d`, s.Done)) })
 	grow("`context`", 11, func(s bench.Shop) bench.Call { return verb(s, "context shop").Prints(s.Threads(), `"group":`) })
 	grow("`tick`", 11, func(s bench.Shop) bench.Call { return verb(s, "tick shop").Prints(1, ok) })
+	grow("`tick`, after a commit on the base", 5, func(s bench.Shop) bench.Call {
+		testrig.Git(b, s.Clone, "commit", "-q", "--allow-empty", "-m", "Move on")
+		return verb(s, "tick shop").Prints(1, ok)
+	})
 	grow("`inbox list`", 11, func(s bench.Shop) bench.Call { return verb(s, "inbox list shop").Prints(0, event) })
 	grow("`inbox list --all`", 5, func(s bench.Shop) bench.Call { return verb(s, "inbox list shop --all").Prints(s.Events, event) })
 	grow("`log`", 5, func(s bench.Shop) bench.Call { return verb(s, "log shop").Prints(s.Events, `"what":"inbox put"`) })

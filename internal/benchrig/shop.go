@@ -13,7 +13,8 @@ import (
 	"agents/internal/testrig"
 )
 
-// Size is how much a project holds. Done threads are not archived, so every look lists them.
+// Size is how much a project holds. Done threads have landed, each with a commit on the base. They are not archived,
+// so every look lists them.
 type Size struct{ Live, Done, Events int }
 
 // The sizes. Usual is the one that the goals were set for, and Tenth is exactly a tenth of Tenfold.
@@ -65,12 +66,14 @@ func (s Shop) addDone() {
 	s.Agents("go", "shop", "past0")
 	testrig.Eventually(s.T, "its exit", func() bool { return strings.Contains(s.Agents("overview", "shop").Stdout, `"status":"exited"`) })
 	s.Agents("accept", "shop", "past0", "--evidence", "Read the diff; the tests pass")
+	commit, ref, _ := strings.Cut(testrig.Git(s.T, s.Clone, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads/**/past0"), " ")
+	testrig.Git(s.T, s.Clone, "merge", "-q", "--no-ff", "-m", "Land", ref)
+	addCommits(s.World, make([]string, s.Done-1)...)
+	Agents(s.World, "tick", "shop").Prints(1, `"kind":"landed"`).Run()
 	s.Agents("ack", "shop", "past0")
-	s.Agents("tick", "shop")
 	s.copyRow("threads", `id = 'past0'`, s.Done-1, `id = 'past' || rowid, record = replace(record, 'past0', 'past' || rowid)`)
 	s.copyRow("briefs", `id = 'past0'`, s.Done-1, `id = 'past' || rowid`)
 
-	commit, ref, _ := strings.Cut(testrig.Git(s.T, s.Clone, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads/**/past0"), " ")
 	folder := filepath.Join(s.State, "projects", "shop", "threads", "past")
 	var branches strings.Builder
 	for i := 1; i < s.Done; i++ {
@@ -106,12 +109,21 @@ func (s Shop) Overview() Call {
 
 // Fill commits so many source files, of about 2 KB each, and packs them as a clone has them.
 func Fill(w *testrig.World, files int) {
-	var stream strings.Builder
-	stream.WriteString("commit refs/heads/main\ncommitter Test <test@example.com> 1700000000 +0000\ndata 4\nFill\nfrom refs/heads/main^0\n")
+	var change strings.Builder
 	for i := range files {
 		content := strings.Repeat(fmt.Sprintln("// line of file", i), 100)
-		fmt.Fprintf(&stream, "M 644 inline pkg%d/file%d.go\ndata %d\n%s", i/40, i, len(content), content)
+		fmt.Fprintf(&change, "M 644 inline pkg%d/file%d.go\ndata %d\n%s", i/40, i, len(content), content)
 	}
-	Call{World: w, Argv: []string{"git", "fast-import", "--quiet"}, Stdin: stream.String()}.Run()
+	addCommits(w, change.String())
+}
+
+// addCommits puts on main a commit for each change, which is in the words of git fast-import.
+func addCommits(w *testrig.World, changes ...string) {
+	var stream strings.Builder
+	stream.WriteString("reset refs/heads/main\nfrom " + testrig.Git(w.T, w.Clone, "rev-parse", "main") + "\n")
+	for _, change := range changes {
+		stream.WriteString("commit refs/heads/main\ncommitter Test <test@example.com> now\ndata 4\nWork\n" + change)
+	}
+	Call{World: w, Argv: []string{"git", "fast-import", "--quiet", "--date-format=now"}, Stdin: stream.String()}.Run()
 	testrig.Git(w.T, w.Clone, "reset", "-q", "--hard")
 }
