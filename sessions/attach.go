@@ -8,10 +8,7 @@ import (
 	"agents/internal/build"
 	"agents/internal/fault"
 	"agents/internal/shellwords"
-	"agents/sessions/engines"
-	"agents/sessions/internal/drivers"
 	"agents/sessions/internal/tmux"
-	"agents/sessions/internal/watch"
 	"agents/threads"
 )
 
@@ -42,22 +39,6 @@ func (h Host) Attach(ctx context.Context, t *threads.Thread) ([]string, error) {
 		"set-option", "-t", pane.ID, "detach-on-destroy", detach, ";",
 		"display-message", "-d", "3000", "To go back, press " + back,
 	}, nil
-}
-
-// Screen returns what a thread's pane shows now, with the control codes of its colours, or else its last screen.
-func (h Host) Screen(ctx context.Context, t *threads.Thread) (string, error) {
-	if run := t.Run; !run.Closed && run.Pane != "" {
-		screen, alive, err := tmux.Server{Socket: run.Socket}.Glance(ctx, run.Pane, run.Token)
-		if alive && err == nil {
-			return screen, nil
-		}
-	}
-	return h.Read(ctx, t, 200)
-}
-
-// Tokens returns what a thread has used over all its runs, or nil if its engine keeps no count.
-func (h Host) Tokens(_ context.Context, t *threads.Thread) (*engines.Tokens, error) {
-	return drivers.CountTokens(watch.LoadConversation(h.folder(t)).Transcripts), nil
 }
 
 // AttachLine is Attach for a person to paste, at some later time. A pane's id alone may be another's by then.

@@ -36,7 +36,7 @@ type Work struct {
 
 // Work looks at a thread's branch and worktree.
 func (h Host) Work(ctx context.Context, t *threads.Thread) (work Work, err error) {
-	if _, err := git.NewReader(t.Checkout.Clone); err != nil {
+	if _, err := git.LocateClone(t.Checkout.Clone); err != nil {
 		return work, err
 	}
 	tree := worktree.Of(t)
@@ -62,7 +62,7 @@ func (h Host) Verify(ctx context.Context, t *threads.Thread, limit time.Duration
 
 func (h Host) command(t *threads.Thread, script, log string, limit time.Duration) ptyrun.Command {
 	return ptyrun.Command{
-		Script: script, Dir: t.Checkout.Path, Env: CommandEnv(h.Home, t, os.Environ()), Log: h.folder(t).File(log), Limit: limit,
+		Script: script, Dir: t.Checkout.Path, Env: commandEnv(h.Home, t, os.Environ()), Log: h.folder(t).File(log), Limit: limit,
 	}
 }
 
@@ -94,4 +94,22 @@ func (h Host) teardown(ctx context.Context, t *threads.Thread, skip bool) func()
 		}
 		return nil
 	}
+}
+
+// Autosave puts a thread's uncommitted work under a ref, and returns the commit, or "" if there is nothing new.
+func (h Host) Autosave(ctx context.Context, t *threads.Thread) (string, error) {
+	return worktree.Of(t).Autosave(ctx)
+}
+
+// worktreeFile tells a worker's verbs, which may not have the store, where the worktree is.
+func worktreeFile(folder threads.Folder) string { return folder.File("worktree") }
+
+// Head returns the commit that a thread's worktree is at, or "" if it has none on this machine.
+func Head(ctx context.Context, folder threads.Folder) string {
+	path := readString(worktreeFile(folder))
+	if _, ok := git.LocateTop(path); !ok || path == "" {
+		return ""
+	}
+	head, _ := git.At(path).Resolve(ctx, "HEAD")
+	return head
 }

@@ -3,23 +3,16 @@ package sessions
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
-	"agents/internal/atomicfile"
 	"agents/internal/handoff"
-	"agents/internal/text"
 	"agents/sessions/internal/tmux"
 	"agents/threads"
 )
 
-const (
-	// grace is how long a process has to end by itself.
-	grace = 3 * time.Second
-	// keptLines is how much of a pane's history outlives it.
-	keptLines = 2000
-)
+// grace is how long a process has to end by itself.
+const grace = 3 * time.Second
 
 // End ends a thread's pane and every process of its run, and keeps the last screen.
 func (h Host) End(ctx context.Context, t *threads.Thread) (notes []string, err error) {
@@ -63,23 +56,4 @@ func endRun(ctx context.Context, run threads.Run, lastLook func(tmux.Pane)) (not
 		notes = append(notes, fmt.Sprintf("tmux session %s stays: it has panes that agents did not open", pane.Session))
 	}
 	return notes, tmux.Server{Socket: run.Socket}.Kill(ctx, *pane)
-}
-
-func saveScreen(folder threads.Folder, screen string) error {
-	return atomicfile.WriteUnsynced(folder.Screen(), []byte(text.Redactor(os.Environ()).Replace(screen)), 0o600)
-}
-
-// Read returns the last lines of a thread's pane, or of the screen that it had when it ended.
-func (h Host) Read(ctx context.Context, t *threads.Thread, lines int) (string, error) {
-	screen := readString(h.folder(t).Screen())
-	if t.Run != nil && !t.Run.Closed && screen == "" {
-		pane, err := findPane(ctx, *t.Run)
-		if pane != nil {
-			screen, err = tmux.Server{Socket: t.Run.Socket}.Capture(ctx, pane.ID, lines)
-		}
-		if err != nil {
-			return "", err
-		}
-	}
-	return text.LastLines(screen, lines), nil
 }

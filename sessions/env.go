@@ -18,9 +18,9 @@ import (
 // paneVariables describe the terminal, so they come from the pane and not from the caller.
 var paneVariables = []string{"TMUX", "TMUX_PANE", "TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLUMNS", "LINES"}
 
-// CommandEnv is what set-up, teardown and test commands get in a thread's worktree, and its engine too.
-func CommandEnv(home config.Home, t *threads.Thread, callers []string) []string {
-	if t.ID == LeadID {
+// commandEnv is what set-up, teardown and test commands get in a thread's worktree, and its engine too.
+func commandEnv(home config.Home, t *threads.Thread, callers []string) []string {
+	if t.ID == leadID {
 		return append(environ.Inheritable(callers), "PWD="+t.Checkout.Path)
 	}
 	return append(environ.Inheritable(callers),

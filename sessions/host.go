@@ -4,10 +4,12 @@ package sessions
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"agents/internal/config"
 	"agents/internal/fault"
@@ -82,3 +84,11 @@ func readString(path string) string {
 	raw, _ := os.ReadFile(path)
 	return string(raw)
 }
+
+// NewRun names a run that is about to be started on a socket.
+func NewRun(socket string) *threads.Run {
+	return &threads.Run{Token: NewToken(), Socket: socket}
+}
+
+// NewToken returns a random word that is safe in a path, a tmux format and a variable.
+func NewToken() string { return strings.ToLower(rand.Text()[:16]) }

@@ -48,7 +48,7 @@ func Launch(ctx context.Context, pipe string) (int, error) {
 	t := &l.Thread
 	l.folder = threads.FolderOf(l.Home, t.Project, t.ID)
 	t.Run.Launcher = proc.Self()
-	AdoptEnv(l.Home, *t.Run, CommandEnv(l.Home, t, l.Env))
+	AdoptEnv(l.Home, *t.Run, commandEnv(l.Home, t, l.Env))
 
 	exit := l.run()
 	family(*t.Run).End(grace)
@@ -71,7 +71,7 @@ func undoSuspensions() {
 
 func (l *launcher) run() threads.Exit {
 	t := &l.Thread
-	if t.ID != LeadID {
+	if t.ID != leadID {
 		leave, err := threads.Worker{Project: t.Project, Thread: t.ID}.Enrol(l.Home)
 		if err != nil {
 			return threads.Exit{Code: cannotRun, Cause: err.Error()}

@@ -2,22 +2,26 @@ package sessions
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"os"
 
 	"agents/allowlist"
 	"agents/internal/atomicfile"
 	"agents/sessions/engines"
+	"agents/sessions/internal/drivers"
+	"agents/sessions/internal/watch"
 	"agents/threads"
 )
 
-// LeadID stands for a thread's id in the folder and the session of a lead that agents opened. No thread can have it.
-const LeadID threads.ID = "_lead"
+// leadID stands for a thread's id in the folder and the session of a lead that agents opened. No thread can have it.
+const leadID threads.ID = "_lead"
 
 // NewLead describes a lead's run in the user's clone. With that, End, Read and Send treat it like a thread.
 func NewLead(slug threads.Slug, engine threads.Engine, clone string) *threads.Thread {
 	socket := DefaultSocket()
 	return &threads.Thread{
-		Spec: threads.Spec{ID: LeadID}, Project: slug, Status: threads.Running,
+		Spec: threads.Spec{ID: leadID}, Project: slug, Status: threads.Running,
 		Plan: &threads.Plan{Engine: engine, Socket: socket}, Checkout: &threads.Checkout{Clone: clone, Path: clone}, Run: NewRun(socket),
 	}
 }
@@ -38,4 +42,22 @@ func (h Host) OpenLead(ctx context.Context, o Opening) (opened Opened, err error
 	}
 	opened.Run, err = h.startLauncher(ctx, o, opened.AllowList)
 	return opened, err
+}
+
+// LeadsActivity returns what a lead that agents opened is doing.
+func (h Host) LeadsActivity(lead *threads.Thread) (activity threads.Activity) {
+	_ = json.Unmarshal([]byte(readString(h.folder(lead).File(watch.ActivityFile))), &activity)
+	return activity
+}
+
+// LeadsRest says whether that lead could take a turn. Of one whose engine shows nothing, nothing is known.
+func (h Host) LeadsRest(lead *threads.Thread) engines.Rest {
+	info, err := os.Stat(h.folder(lead).File(watch.ActivityFile))
+	switch activity := h.LeadsActivity(lead); {
+	case err != nil || activity.Prompt != nil:
+		return engines.Rest{Busy: true}
+	case activity.Turn == threads.TurnIdle:
+		return engines.Rest{Since: info.ModTime()} // finer than the activity's own seconds
+	}
+	return engines.Rest{Busy: drivers.For(lead.Plan.Engine).Look != nil}
 }

@@ -9,7 +9,6 @@ import (
 	"agents/internal/atomicfile"
 	"agents/internal/build"
 	"agents/internal/config"
-	"agents/internal/git"
 	"agents/internal/handoff"
 	"agents/internal/proc"
 	"agents/sessions/engines"
@@ -125,17 +124,4 @@ func writeAllowList(ctx context.Context, t *threads.Thread, folder threads.Folde
 		return path, err
 	}
 	return "", nil
-}
-
-// worktreeFile tells a worker's verbs, which may not have the store, where the worktree is.
-func worktreeFile(folder threads.Folder) string { return folder.File("worktree") }
-
-// Head returns the commit that a thread's worktree is at, or "" if it has none on this machine.
-func Head(ctx context.Context, folder threads.Folder) string {
-	path := readString(worktreeFile(folder))
-	if _, ok := git.LocateTop(path); !ok || path == "" {
-		return ""
-	}
-	head, _ := git.At(path).Resolve(ctx, "HEAD")
-	return head
 }

@@ -2,22 +2,12 @@ package sessions
 
 import (
 	"context"
-	"crypto/rand"
-	"strings"
 
 	"agents/internal/build"
 	"agents/sessions/internal/environ"
 	"agents/sessions/internal/tmux"
 	"agents/threads"
 )
-
-// NewRun names a run that is about to be started on a socket.
-func NewRun(socket string) *threads.Run {
-	return &threads.Run{Token: NewToken(), Socket: socket}
-}
-
-// NewToken returns a random word that is safe in a path, a tmux format and a variable.
-func NewToken() string { return strings.ToLower(rand.Text()[:16]) }
 
 // StartService runs this program with args in a tmux session of its own, which closes when it exits.
 func StartService(ctx context.Context, run threads.Run, name string, args ...string) (threads.Run, error) {

@@ -10,6 +10,7 @@ import (
 	"agents/internal/handoff"
 	"agents/sessions/internal/tmux"
 	"agents/threads"
+	"agents/threads/worktree"
 )
 
 // Letter is what a thread's mailbox holds.
@@ -48,7 +49,11 @@ func (s Sighting) Of(run *threads.Run) bool { return s.Run.Token == run.Token &&
 func (h Host) Survey(ctx context.Context, ts []*threads.Thread) ([]Sighting, error) {
 	seen := make([]Sighting, len(ts))
 	var reading sync.WaitGroup
-	reading.Go(func() { surveyBranches(ctx, ts, seen) })
+	reading.Go(func() {
+		for i, now := range worktree.Standings(ctx, ts, func(t *threads.Thread) string { return git.BranchRef(t.Checkout.Branch) }) {
+			seen[i].Standing = now
+		}
+	})
 	defer reading.Wait()
 	h.surveyPanes(ctx, ts, seen)
 	// After the panes: a launcher posts its exit before its pane dies.
@@ -94,38 +99,6 @@ func (h Host) surveyPanes(ctx context.Context, ts []*threads.Thread, seen []Sigh
 				s.Pane, s.ExitCode = PaneDead, pane.ExitCode
 			}
 			s.Launched = t.Opening() && !handoff.Waiting(pipe(h.folder(t), *t.Run))
-		}
-	}
-}
-
-// surveyBranches sets the standing of each thread whose branch or base has moved.
-// A repository that cannot be read leaves them as they last stood.
-func surveyBranches(ctx context.Context, ts []*threads.Thread, seen []Sighting) {
-	byClone := map[string][]int{}
-	for i, t := range ts {
-		if t.Checkout != nil && t.Checkout.Start != "" && !t.Checkout.Removed {
-			byClone[t.Checkout.Clone] = append(byClone[t.Checkout.Clone], i)
-		}
-	}
-	for clone, members := range byClone {
-		reader, err := git.NewReader(clone)
-		if err != nil {
-			continue
-		}
-		var names []string
-		for _, i := range members {
-			names = append(names, ts[i].Checkout.Base, git.BranchRef(ts[i].Checkout.Branch))
-		}
-		refs, _ := reader.Refs(ctx, names...)
-		for _, i := range members {
-			checkout, last := ts[i].Checkout, ts[i].Standing
-			now := threads.Standing{Head: refs[git.BranchRef(checkout.Branch)], Base: refs[checkout.Base]}
-			if now.Head == "" || now.Base == "" || now.Head == last.Head && now.Base == last.Base {
-				continue
-			}
-			if now.Ahead, err = reader.Ahead(ctx, now.Head, now.Base, checkout.Start); err == nil {
-				seen[i].Standing = &now
-			}
 		}
 	}
 }

@@ -55,7 +55,7 @@ func (h Host) Resources(ctx context.Context, ts []*threads.Thread) (Resources, e
 	}
 	before, began := proc.Measure(roots), time.Now()
 	for i, t := range ts {
-		r.Threads[i].Tokens = drivers.CountTokens(watch.LoadConversation(h.folder(t)).Transcripts)
+		r.Threads[i].Tokens, _ = h.Tokens(ctx, t)
 	}
 	select {
 	case <-ctx.Done():
@@ -69,4 +69,9 @@ func (h Host) Resources(ctx context.Context, ts []*threads.Thread) (Resources, e
 		u.CPUPercent = math.Round(100 * float64(max(now.CPU-before[i].CPU, 0)) / float64(elapsed))
 	}
 	return r, nil
+}
+
+// Tokens returns what a thread has used over all its runs, or nil if its engine keeps no count.
+func (h Host) Tokens(_ context.Context, t *threads.Thread) (*engines.Tokens, error) {
+	return drivers.CountTokens(watch.LoadConversation(h.folder(t)).Transcripts), nil
 }

@@ -1,7 +1,11 @@
 package threads
 
 import (
+	"cmp"
+	"slices"
+	"strconv"
 	"strings"
+	"unicode"
 
 	"agents/internal/fault"
 	"agents/internal/text"
@@ -28,4 +32,50 @@ func checkName(what, s string) error {
 			WithFix("use at most %d lower-case letters, digits and dashes, starting with a letter or digit", maxName)
 	}
 	return nil
+}
+
+// SlugFrom makes a valid slug of any text, such as a folder's name.
+func SlugFrom(s string) Slug { return Slug(cmp.Or(joinWords(plainWords(s), maxName), "project")) }
+
+// IDFrom names a thread after the first words of its task that say something.
+func IDFrom(task string) ID {
+	filler := strings.Fields("a an the to of in on at for and or is are it that this with so please can could you we i my our")
+	words := slices.DeleteFunc(plainWords(task), func(word string) bool { return slices.Contains(filler, word) })
+	return ID(cmp.Or(joinWords(words[:min(len(words), 3)], 24), "task"))
+}
+
+// Numbered returns name for n = 1, and then name-2, name-3 and so on, cut to stay valid.
+func Numbered[Name ~string](name Name, n int) Name {
+	if n == 1 {
+		return name
+	}
+	suffix := Name("-" + strconv.Itoa(n))
+	return name[:min(len(name), maxName-len(suffix))] + suffix
+}
+
+// plainWords are the runs of a-z and 0-9 in s. An accent or an apostrophe does not end a word.
+func plainWords(s string) []string {
+	accented, bare := []rune("àáâãäåçèéêëìíîïñòóôõöøùúûüýÿß"), "aaaaaaceeeeiiiinoooooouuuuyys"
+	return strings.Fields(strings.Map(func(r rune) rune {
+		switch i := slices.Index(accented, r); {
+		case 'a' <= r && r <= 'z', '0' <= r && r <= '9':
+			return r
+		case i >= 0:
+			return rune(bare[i])
+		case r == '\'' || r == '’' || unicode.IsMark(r):
+			return -1
+		}
+		return ' '
+	}, strings.ToLower(s)))
+}
+
+func joinWords(words []string, limit int) string {
+	name := strings.Join(words, "-")
+	if len(name) <= limit {
+		return name
+	}
+	if end := strings.LastIndexByte(name[:limit+1], '-'); end > 0 {
+		return name[:end]
+	}
+	return name[:limit]
 }

@@ -129,6 +129,15 @@ type Standing struct {
 	Ahead int    `json:"ahead,omitempty"`
 }
 
+// Forecast is what merging a thread's branch would run into.
+type Forecast struct {
+	// For is where the branch and its base stood when this was worked out.
+	For Standing `json:"for"`
+	// With are the open threads that it conflicts with, and WithBase is set if it does so with its base.
+	With     []ID `json:"with,omitempty"`
+	WithBase bool `json:"with_base,omitempty"`
+}
+
 // Become changes the status.
 func (t *Thread) Become(status Status, now time.Time) { t.Status, t.Since = status, now }
 
@@ -141,4 +150,10 @@ func (t *Thread) Live() bool { return t.Status == Running || t.Opening() }
 // HoldsSlot reports whether it counts against max-parallel.
 func (t *Thread) HoldsSlot() bool {
 	return t.Opening() || t.Status == Running && !t.Report.Says(ReportDone)
+}
+
+// Unmerged reports whether it is open and has commits that its base lacks.
+func (t *Thread) Unmerged() bool {
+	return t.Status != Done && !t.Archived && t.Checkout != nil && !t.Checkout.Removed && t.Standing.Ahead > 0 &&
+		(t.Landed == nil || t.Landed.Head != t.Standing.Head)
 }

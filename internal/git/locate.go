@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"agents/internal/atomicfile"
+	"agents/internal/fault"
 )
 
 // Location is a checkout's place on disk.
@@ -41,6 +42,15 @@ func LocateTop(dir string) (Location, bool) {
 		common = gitDir
 	}
 	return Location{Top: dir, GitDir: gitDir, CommonDir: common}, true
+}
+
+// LocateClone is LocateTop for a repository that is on record, and so ought to be there.
+func LocateClone(clone string) (Location, error) {
+	loc, ok := LocateTop(clone)
+	if !ok {
+		return loc, fault.New(fault.RepoMissing, "the repository %s is no longer there", clone).WithFix("move it back to that path")
+	}
+	return loc, nil
 }
 
 // readPath reads one of git's files that hold a path, relative to the file or absolute.

@@ -56,3 +56,30 @@ func (r Repo) CommitTree(ctx context.Context, tree, message string, parents ...s
 	}
 	return commit, err
 }
+
+// Conflicts merges each pair of commits in memory, and returns the paths that conflict in each.
+func (r Repo) Conflicts(ctx context.Context, pairs [][2]string) ([][]string, error) {
+	if len(pairs) == 0 {
+		return nil, nil
+	}
+	var input strings.Builder
+	for _, pair := range pairs {
+		input.WriteString(pair[0] + " " + pair[1] + "\n")
+	}
+	found := make([][]string, len(pairs))
+	out, err := r.Pipe(ctx, strings.NewReader(input.String()), "merge-tree", "--stdin", "--name-only", "--no-messages")
+	merges := strings.Split(out, "\x00\x00") // each is a status, a tree and paths
+	together := err == nil && len(merges) == len(pairs)+1
+	for i, pair := range pairs {
+		if together {
+			if fields := strings.Split(merges[i], "\x00"); fields[0] == "1" || len(fields) > 2 {
+				found[i] = fields[min(2, len(fields)):]
+				continue
+			}
+		}
+		// Before 2.39 git takes one pair a call. One that it refuses, such as unrelated histories, has no forecast.
+		merged, _ := r.MergeTree(ctx, pair[0], pair[1])
+		found[i] = merged.Conflicts
+	}
+	return found, ctx.Err()
+}

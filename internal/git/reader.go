@@ -2,84 +2,93 @@ package git
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
-	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/cache"
-	"github.com/go-git/go-git/v5/plumbing/object"
-	"github.com/go-git/go-git/v5/storage/filesystem"
-
-	"agents/internal/fault"
 )
 
 // Reader reads refs and commits in this process, so that a status needs no process for each thread.
-// What go-git cannot read it asks of the program. It is meant for one look, by one goroutine.
+// What it cannot read there it asks of the program. It is meant for one look, by one goroutine.
 type Reader struct {
 	repo      Repo
 	commonDir string
-	storage   *filesystem.Storage // nil where the repository's format is beyond go-git
-	commits   map[plumbing.Hash]*object.Commit
+	objects   *objects // nil where the repository has another hash, or keeps its refs in a table
+
+	packed     map[string]string
+	packedFile fs.FileInfo // as it was when read
 }
 
 // NewReader reads the repository whose checkout has its top at clone.
 func NewReader(clone string) (*Reader, error) {
-	loc, ok := LocateTop(clone)
-	if !ok {
-		return nil, fault.New(fault.RepoMissing, "the repository %s is no longer there", clone).WithFix("move it back to that path")
+	loc, err := LocateClone(clone)
+	if err != nil {
+		return nil, err
 	}
-	r := &Reader{repo: At(clone), commonDir: loc.CommonDir, commits: map[plumbing.Hash]*object.Commit{}}
+	r := &Reader{repo: At(clone), commonDir: loc.CommonDir}
 	raw, err := os.ReadFile(filepath.Join(loc.CommonDir, "config"))
 	if conf := strings.ToLower(string(raw)); err == nil && !strings.Contains(conf, "objectformat") && !strings.Contains(conf, "refstorage") {
-		r.storage = filesystem.NewStorage(osfs.New(loc.CommonDir), cache.NewObjectLRU(4*cache.MiByte))
+		r.objects = &objects{dir: filepath.Join(loc.CommonDir, "objects"), commits: map[string]*commit{}}
 	}
 	return r, nil
 }
 
 // Refs resolves full ref names to commits. A ref that does not exist is left out.
 func (r *Reader) Refs(ctx context.Context, names ...string) (map[string]string, error) {
-	if r.storage != nil {
-		if refs, ok := r.refsInProcess(names); ok {
-			return refs, nil
-		}
+	if r.objects == nil {
+		return r.repo.ListRefs(ctx, names...)
 	}
-	out, err := r.repo.Run(ctx, append([]string{"for-each-ref", "--format=%(refname) %(objectname)"}, names...)...)
-	refs := map[string]string{}
-	for line := range strings.SplitSeq(out, "\n") {
-		if name, commit, ok := strings.Cut(line, " "); ok {
-			refs[name] = commit
-		}
-	}
-	return refs, err
-}
-
-func (r *Reader) refsInProcess(names []string) (map[string]string, bool) {
 	refs := make(map[string]string, len(names))
+	var notLoose []string
 	for _, name := range names {
 		if refs[name] != "" {
 			continue
 		}
-		// go-git checks every folder on the way to a file, which for a hundred branches takes longer than asking tmux.
 		raw, _ := os.ReadFile(filepath.Join(r.commonDir, name))
-		if hash := strings.TrimSpace(string(raw)); plumbing.IsHash(hash) {
+		switch hash := strings.TrimSpace(string(raw)); {
+		case hash == "":
+			notLoose = append(notLoose, name)
+		case plumbing.IsHash(hash):
 			refs[name] = hash
-			continue
+		default: // it names another ref
+			return r.repo.ListRefs(ctx, names...)
 		}
-		ref, err := r.storage.Reference(plumbing.ReferenceName(name))
-		if errors.Is(err, plumbing.ErrReferenceNotFound) {
-			continue
-		}
-		if err != nil || ref.Type() != plumbing.HashReference {
-			return nil, false
-		}
-		refs[name] = ref.Hash().String()
 	}
-	return refs, true
+	// After the loose ones, since git packs a ref before it deletes that file.
+	if len(notLoose) > 0 && r.readPackedRefs() != nil {
+		return r.repo.ListRefs(ctx, names...)
+	}
+	for _, name := range notLoose {
+		if hash := r.packed[name]; hash != "" {
+			refs[name] = hash
+		}
+	}
+	return refs, nil
+}
+
+// readPackedRefs reads that file again only once git has replaced it.
+func (r *Reader) readPackedRefs() error {
+	path := filepath.Join(r.commonDir, "packed-refs")
+	now, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		r.packed, r.packedFile = nil, nil
+		return nil
+	}
+	if was := r.packedFile; err != nil || was != nil && os.SameFile(was, now) && was.ModTime().Equal(now.ModTime()) && was.Size() == now.Size() {
+		return err
+	}
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	r.packed, r.packedFile = parseRefs(string(raw)), now
+	return nil
 }
 
 // Ahead counts the commits of head that are in neither base nor start, the commit that head began from.
@@ -87,12 +96,9 @@ func (r *Reader) Ahead(ctx context.Context, head, base, start string) (int, erro
 	if head == start || head == base {
 		return 0, nil
 	}
-	if r.storage != nil {
-		seen := map[plumbing.Hash]bool{}
-		if r.walk(base, start, seen) {
-			if inBase := len(seen); r.walk(head, start, seen) {
-				return len(seen) - inBase, nil
-			}
+	if seen := map[string]bool{}; r.objects != nil && r.walk(base, start, seen) {
+		if inBase := len(seen); r.walk(head, start, seen) {
+			return len(seen) - inBase, nil
 		}
 	}
 	out, err := r.repo.Run(ctx, "rev-list", "--count", head, "^"+base, "^"+start, "--")
@@ -104,34 +110,56 @@ func (r *Reader) Ahead(ctx context.Context, head, base, start string) (int, erro
 
 // walk adds to seen the commits from tip back to start. It gives up on any path that does not end at start,
 // so that a count never rests on commit dates.
-func (r *Reader) walk(tip, start string, seen map[plumbing.Hash]bool) bool {
-	floor, err := r.commit(plumbing.NewHash(start))
-	if err != nil {
-		return false
-	}
+func (r *Reader) walk(tip, start string, seen map[string]bool) bool {
+	floor := r.objects.commit(start)
 	const most = 2000
-	for next := []plumbing.Hash{plumbing.NewHash(tip)}; len(next) > 0; next = next[1:] {
-		if next[0] == floor.Hash || seen[next[0]] {
+	for next := []string{tip}; floor != nil && len(next) > 0; next = next[1:] {
+		if next[0] == start || seen[next[0]] {
 			continue
 		}
-		c, err := r.commit(next[0])
-		if err != nil || len(c.ParentHashes) == 0 || c.Committer.When.Before(floor.Committer.When) || len(seen) > most {
+		c := r.objects.commit(next[0])
+		if c == nil || len(c.parents) == 0 || c.seconds < floor.seconds || len(seen) > most {
 			return false
 		}
-		seen[c.Hash] = true
-		next = append(next, c.ParentHashes...)
+		seen[next[0]] = true
+		next = append(next, c.parents...)
 	}
-	return true
+	return floor != nil
 }
 
-func (r *Reader) commit(hash plumbing.Hash) (*object.Commit, error) {
-	if c, ok := r.commits[hash]; ok {
-		return c, nil
+// Back returns the commit that is steps before head, if no merge lies on the way.
+func (r *Reader) Back(head string, steps int) (commit string, ok bool) {
+	if r.objects == nil {
+		return "", false
 	}
-	c, err := object.GetCommit(r.storage, hash)
-	if err != nil {
-		return nil, fmt.Errorf("read commit %s: %w", hash, err)
+	for range steps {
+		c := r.objects.commit(head)
+		if c == nil || len(c.parents) != 1 {
+			return "", false
+		}
+		head = c.parents[0]
 	}
-	r.commits[hash] = c
-	return c, nil
+	return head, true
+}
+
+// Changed lists, sorted, the paths that differ between two commits. A renamed file is there under both names.
+func (r *Reader) Changed(ctx context.Context, from, to string) (paths []string, err error) {
+	if r.objects == nil || !r.changed(from, to, &paths) {
+		paths, err = r.repo.Fields(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to)
+	}
+	slices.Sort(paths)
+	return paths, err
+}
+
+func (r *Reader) changed(from, to string, paths *[]string) bool {
+	var tops [2]entry
+	for i, hash := range []string{from, to} {
+		c := r.objects.commit(hash)
+		if c == nil {
+			return false
+		}
+		tree, _ := hex.DecodeString(c.tree)
+		tops[i] = entry{folderMode, string(tree)}
+	}
+	return r.objects.changed("", tops[0], tops[1], paths)
 }

@@ -62,6 +62,29 @@ func (r Repo) Branches(ctx context.Context) ([]string, error) {
 	return strings.FieldsFunc(out, func(c rune) bool { return c == '\n' }), err
 }
 
+// ListRefs returns the commit of each ref that has one of the names or lies under it; with none, of every ref.
+func (r Repo) ListRefs(ctx context.Context, prefixes ...string) (map[string]string, error) {
+	out, err := r.Run(ctx, append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, prefixes...)...)
+	return parseRefs(out), err
+}
+
+// parseRefs reads lines of a commit and a name, as packed-refs has them.
+func parseRefs(list string) map[string]string {
+	refs := make(map[string]string, strings.Count(list, "\n"))
+	for line := range strings.SplitSeq(list, "\n") {
+		if commit, name, ok := strings.Cut(line, " "); ok && commit != "#" {
+			refs[name] = commit
+		}
+	}
+	return refs
+}
+
+// UpdateRefs carries out all of the instructions of `git update-ref --stdin`, or none. why goes in the reflogs.
+func (r Repo) UpdateRefs(ctx context.Context, why string, instructions []string) error {
+	_, err := r.Pipe(ctx, lines(instructions), "update-ref", "-m", why, "--stdin")
+	return err
+}
+
 // DeleteRef deletes ref only if it still points at commit.
 func (r Repo) DeleteRef(ctx context.Context, ref, commit string) error {
 	_, err := r.Run(ctx, "update-ref", "-d", ref, commit)

@@ -1,41 +1,16 @@
 package remote
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 
 	"agents/internal/git"
-	"agents/sessions"
 	"agents/threads"
 	"agents/threads/worktree"
 )
-
-// tracking is the far branch's head as last fetched. The branch of that name here follows it when it can.
-func tracking(t *threads.Thread) string { return refOf(t, kindMachine, "head") }
-
-// mirrored is where we last put that branch. If it is anywhere else, someone here has moved it.
-func mirrored(t *threads.Thread) string { return refOf(t, kindMachine, "mirrored") }
-
-// readers are the clones of one look, each opened once.
-type readers map[string]*git.Reader
-
-// refs is empty for a clone that cannot be read.
-func (r readers) refs(ctx context.Context, clone string, names ...string) map[string]string {
-	if r[clone] == nil {
-		reader, err := git.NewReader(clone)
-		if err != nil {
-			return nil
-		}
-		r[clone] = reader
-	}
-	refs, _ := r[clone].Refs(ctx, names...)
-	return refs
-}
 
 // subjects tells the far side what is here already.
 func (m *Machine) subjects(ctx context.Context, ts []*threads.Thread, what fetch) []subject {
@@ -48,7 +23,7 @@ func (m *Machine) subjects(ctx context.Context, ts []*threads.Thread, what fetch
 		c := t.Checkout
 		s.Has = map[string]string{}
 		if what == fetchAll {
-			s.Has, _ = listRefs(ctx, git.At(c.Clone), "refs/agents")
+			s.Has, _ = git.At(c.Clone).ListRefs(ctx, "refs/agents")
 			maps.DeleteFunc(s.Has, func(ref, _ string) bool { return !travels(t, ref) })
 		}
 		here := clones.refs(ctx, c.Clone, tracking(t), c.Base)
@@ -64,7 +39,7 @@ func (s subject) moved(ctx context.Context, clones readers, what fetch) (refs ma
 		return nil, nil
 	}
 	if what == fetchAll {
-		refs, err = listRefs(ctx, git.At(t.Checkout.Clone), "refs/agents", branch)
+		refs, err = git.At(t.Checkout.Clone).ListRefs(ctx, "refs/agents", branch)
 	} else {
 		refs = clones.refs(ctx, t.Checkout.Clone, branch)
 	}
@@ -86,7 +61,7 @@ func (s *server) load(ctx context.Context) (all []cargo, err error) {
 				c.Own, _ = worktree.HasOwnCommits(ctx, checkout, refs[git.BranchRef(checkout.Branch)])
 			}
 			known := slices.AppendSeq(subject.Known, maps.Values(subject.Has))
-			if err = pack(ctx, git.At(subject.Thread.Checkout.Clone), s.out, slices.Collect(maps.Values(refs)), known); err == nil {
+			if err = git.At(subject.Thread.Checkout.Clone).Pack(ctx, s.out, slices.Collect(maps.Values(refs)), known); err == nil {
 				c.Size = s.out.sent - c.Offset
 				all = append(all, c)
 			}
@@ -121,10 +96,10 @@ func (s subject) unload(ctx context.Context, c cargo, packed io.Reader) error {
 	if c.Own {
 		how = "commit: on machine " + t.Machine
 	}
-	if err := unpack(ctx, repo, packed); err != nil {
+	if err := repo.Unpack(ctx, packed); err != nil {
 		return err
 	}
-	if err := checkWhole(ctx, repo, slices.Collect(maps.Values(refs))); err != nil {
+	if err := repo.CheckWhole(ctx, slices.Collect(maps.Values(refs))); err != nil {
 		return err
 	}
 	for ref, commit := range refs {
@@ -144,64 +119,4 @@ func (s subject) unload(ctx context.Context, c cargo, packed io.Reader) error {
 	}
 	mirror(ctx, t, readers{})
 	return nil
-}
-
-// mirror moves the thread's branch here to the far head, unless it is checked out or holds commits made here.
-func mirror(ctx context.Context, t *threads.Thread, clones readers) {
-	repo, branch := git.At(t.Checkout.Clone), git.BranchRef(t.Checkout.Branch)
-	refs := clones.refs(ctx, repo.Dir, tracking(t), mirrored(t), branch)
-	head, tip := refs[tracking(t)], refs[branch]
-	if head == "" || head == tip && head == refs[mirrored(t)] {
-		return
-	}
-	updates := []string{"update " + mirrored(t) + " " + head}
-	if tip != "" && tip != head {
-		if tip != refs[mirrored(t)] {
-			if behind, _ := repo.IsAncestor(ctx, tip, head); !behind {
-				return
-			}
-		}
-		if at, err := repo.CheckedOutAt(ctx, branch); at != "" || err != nil {
-			return
-		}
-		updates = append(updates, "update "+branch+" "+head+" "+tip)
-	} else if tip == "" {
-		updates = append(updates, "create "+branch+" "+head)
-	}
-	how, _ := repo.Run(ctx, "log", "--walk-reflogs", "--no-show-signature", "-1", "--format=%gs", tracking(t), "--")
-	_, _ = repo.Pipe(ctx, lines(updates), "update-ref", "-m", cmp.Or(how, "commit"), "--stdin") // the next look tries again
-}
-
-// stand sets each thread's standing from the lead's clone, where the base is the true one.
-func stand(ctx context.Context, ts []*threads.Thread, seen []sessions.Sighting) {
-	clones := readers{}
-	for i, t := range ts {
-		c := t.Checkout
-		mirror(ctx, t, clones)
-		refs := clones.refs(ctx, c.Clone, tracking(t), c.Base)
-		now := threads.Standing{Head: refs[tracking(t)], Base: refs[c.Base]}
-		if seen[i].Standing = nil; now.Head == "" || now.Base == "" || now.Head == t.Standing.Head && now.Base == t.Standing.Base {
-			continue
-		}
-		var err error
-		if now.Ahead, err = clones[c.Clone].Ahead(ctx, now.Head, now.Base, c.Start); err == nil {
-			seen[i].Standing = &now
-		}
-	}
-}
-
-// dropTracking removes our two refs of a retired thread. A head that the branch could not follow is kept as saved work.
-func dropTracking(ctx context.Context, t *threads.Thread) error {
-	repo := git.At(t.Checkout.Clone)
-	mirror(ctx, t, readers{})
-	head, err := repo.Resolve(ctx, tracking(t))
-	if err != nil || head == "" {
-		return err
-	}
-	updates := []string{"delete " + tracking(t), "delete " + mirrored(t)}
-	if held, _ := repo.IsAncestor(ctx, head, git.BranchRef(t.Checkout.Branch)); !held {
-		updates = append(updates, "update "+refOf(t, kindSaved, git.Short(head))+" "+head)
-	}
-	_, err = repo.Pipe(ctx, lines(updates), "update-ref", "--stdin")
-	return errors.Join(err, ctx.Err())
 }

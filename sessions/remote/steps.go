@@ -82,12 +82,6 @@ func (s *server) work(ctx context.Context, t *threads.Thread) (sessions.Work, er
 	return work, err
 }
 
-// saveAstray gives a ref that travels to the head of a worktree that has left its branch. Another branch here would not.
-func saveAstray(ctx context.Context, t *threads.Thread, head string) error {
-	_, err := git.At(t.Checkout.Clone).Run(ctx, "update-ref", refOf(t, kindSaved, git.Short(head)), head)
-	return err
-}
-
 func (s *server) verify(ctx context.Context, t *threads.Thread, limit time.Duration) (v verdict, err error) {
 	s.adopt(ctx)
 	log, err := s.host.Verify(s.connected, t, limit)
@@ -151,21 +145,4 @@ func (s *server) retire(ctx context.Context, t *threads.Thread, skipTeardown boo
 		atomicfile.RemoveEmpty(s.folder(t).Mailbox()) // if empty, so that a late report is refused and not left unread
 	}
 	return r, err
-}
-
-// dropRefs deletes the far clone's refs of a thread, all of which the lead has.
-func dropRefs(ctx context.Context, t *threads.Thread) error {
-	repo, branch := git.At(t.Checkout.Clone), git.BranchRef(t.Checkout.Branch)
-	refs, err := listRefs(ctx, repo, "refs/agents", branch)
-	if err != nil {
-		return err
-	}
-	var updates []string
-	for ref, commit := range refs {
-		if ref == branch || kindOf(t, ref) != "" {
-			updates = append(updates, "delete "+ref+" "+commit)
-		}
-	}
-	_, err = repo.Pipe(ctx, lines(updates), "update-ref", "--stdin")
-	return err
 }

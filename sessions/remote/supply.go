@@ -94,7 +94,7 @@ func (m *Machine) supply(ctx context.Context, t *threads.Thread, opening bool, n
 	}
 	var packed spool
 	defer packed.close()
-	if err := errors.Join(pack(ctx, repo, &packed, o.commits(), w.Known), packed.err); err != nil {
+	if err := errors.Join(repo.Pack(ctx, &packed, o.commits(), w.Known), packed.err); err != nil {
 		return err
 	}
 	o.Packed = true
@@ -113,7 +113,7 @@ func namedIn(ctx context.Context, t *threads.Thread, message string) (commits []
 		}
 	}
 	const most = 100
-	commits, _ = commitsAmong(ctx, git.At(t.Checkout.Clone), words[:min(len(words), most)])
+	commits, _ = git.At(t.Checkout.Clone).CommitsAmong(ctx, words[:min(len(words), most)])
 	return commits
 }
 
@@ -143,14 +143,14 @@ func (s *server) offer(ctx context.Context, o offer) (want, error) {
 		return want{}, err
 	}
 	if o.Packed {
-		if err := unpack(s.connected, repo, s.upload); err != nil {
+		if err := repo.Unpack(s.connected, s.upload); err != nil {
 			return want{}, err
 		}
 	}
-	if err := checkWhole(ctx, repo, o.commits()); err != nil && o.Packed {
+	if err := repo.CheckWhole(ctx, o.commits()); err != nil && o.Packed {
 		return want{}, err
 	} else if err != nil {
-		refs, err := listRefs(ctx, repo)
+		refs, err := repo.ListRefs(ctx)
 		return want{Objects: true, Known: slices.Collect(maps.Values(refs))}, err
 	}
 	var updates []string
@@ -159,7 +159,7 @@ func (s *server) offer(ctx context.Context, o offer) (want, error) {
 			updates = append(updates, "option no-deref", "update HEAD "+commit) // the guard reads its committed rules there
 		}
 	}
-	if _, err := repo.Pipe(ctx, lines(updates), "update-ref", "--stdin"); err != nil || o.Tip == "" {
+	if err := repo.UpdateRefs(ctx, "agents: from the lead", updates); err != nil || o.Tip == "" {
 		return want{}, err
 	}
 	return want{}, advance(ctx, t, o.Tip)

@@ -13,6 +13,7 @@ import (
 	"agents/internal/fault"
 	"agents/sessions"
 	"agents/threads"
+	"agents/threads/worktree"
 )
 
 // Survey looks at all the threads in one call, whose reply also brings their new commits.
@@ -37,7 +38,13 @@ func (m *Machine) Survey(ctx context.Context, ts []*threads.Thread) ([]sessions.
 			s.Letters[j].Name = filepath.Base(s.Letters[j].Name)
 		}
 	}
-	stand(ctx, ts, seen)
+	clones := readers{}
+	for _, t := range ts {
+		mirror(ctx, t, clones)
+	}
+	for i, now := range worktree.Standings(ctx, ts, tracking) { // from the lead's clone, where the base is the true one
+		seen[i].Standing = now
+	}
 	return seen, ctx.Err()
 }
 

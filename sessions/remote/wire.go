@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
+	"agents/internal/atomicfile"
 	"agents/internal/fault"
 	"agents/threads"
 )
@@ -158,4 +160,30 @@ func (p progress) Read(into []byte) (int, error) {
 		p.made()
 	}
 	return n, err
+}
+
+// spool holds packs in a file with no name. It never fails a write, so that the frames after it are still read.
+type spool struct {
+	file *os.File
+	size int64
+	err  error
+}
+
+func (s *spool) Write(data []byte) (int, error) {
+	if s.file == nil && s.err == nil {
+		if s.file, s.err = os.CreateTemp("", "agents-pack"); s.err == nil {
+			_ = atomicfile.Remove(s.file.Name())
+		}
+	}
+	if s.err == nil {
+		_, s.err = s.file.Write(data)
+	}
+	s.size += int64(len(data))
+	return len(data), nil
+}
+
+func (s *spool) close() {
+	if s.file != nil {
+		_ = s.file.Close()
+	}
 }

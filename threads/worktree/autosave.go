@@ -38,7 +38,7 @@ func (w Worktree) Autosave(ctx context.Context) (commit string, err error) {
 	if last, _ := os.ReadFile(memo); string(last) == now {
 		return "", nil
 	}
-	snap, err := w.Snapshot(ctx)
+	snap, err := w.snapshot(ctx, w.Git(), gitDir, true)
 	if err != nil {
 		return "", err
 	}

@@ -128,3 +128,24 @@ func (w Worktree) Tidy() {
 
 // DefaultRoot is where a repository's worktrees go unless config.toml says otherwise.
 func DefaultRoot(clone string) string { return clone + "-threads" }
+
+// Discard takes away a worktree that nobody works in, with all that it holds. It also clears what a killed Make
+// or Discard left.
+func (w Worktree) Discard(ctx context.Context) error {
+	clone, release, err := w.lockRegistry(ctx)
+	if err != nil {
+		return err
+	}
+	if err = removeTree(w.trash()); err == nil {
+		if gitDir, ok := w.registration(clone); ok {
+			if err = atomicfile.Rename(w.Path, w.trash()); err == nil || os.IsNotExist(err) {
+				err = atomicfile.RemoveAll(gitDir)
+			}
+		}
+	}
+	release()
+	if err != nil {
+		return err
+	}
+	return removeTree(w.trash())
+}

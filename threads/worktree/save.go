@@ -13,43 +13,35 @@ import (
 	"agents/internal/git"
 )
 
-// Snapshot is a commit that holds all that would go with a worktree. Its tree is the files as they are. Its parents
+// snapshot is a commit that holds all that would go with a worktree. Its tree is the files as they are. Its parents
 // are the head, the staged state where that differs, and any commit that only the worktree knows.
-type Snapshot struct {
+type snapshot struct {
 	Commit string
 	// Digest is the same for two snapshots of the same state.
 	Digest string
 }
 
-// Snapshot records the worktree without touching its index or files. It is empty if a ref holds everything already.
+// snapshot records the worktree without touching its index or files. It is empty if a ref holds everything already.
 // Ignored files and copied ones are never in it.
-func (w Worktree) Snapshot(ctx context.Context) (Snapshot, error) {
-	gitDir, ok := w.gitDir()
-	if !ok {
-		return Snapshot{}, fmt.Errorf("the worktree %s is gone", w.Path)
-	}
-	return w.snapshot(ctx, w.Git(), gitDir, true)
-}
-
-func (w Worktree) snapshot(ctx context.Context, repo git.Repo, gitDir string, withFiles bool) (Snapshot, error) {
+func (w Worktree) snapshot(ctx context.Context, repo git.Repo, gitDir string, withFiles bool) (snapshot, error) {
 	if !exists(filepath.Join(gitDir, "index")) && !exists(filepath.Join(gitDir, preparedFile)) {
-		return Snapshot{}, nil // it was never checked out
+		return snapshot{}, nil // it was never checked out
 	}
 	s, err := newScratch(repo, gitDir)
 	if err != nil {
-		return Snapshot{}, err
+		return snapshot{}, err
 	}
 	defer s.close()
 	head, err := repo.Resolve(ctx, "HEAD")
 	if err != nil {
-		return Snapshot{}, err
+		return snapshot{}, err
 	}
 	var parents []string
 	var headTree string
 	if head != "" {
 		parents = []string{head}
 		if headTree, err = repo.Run(ctx, "rev-parse", head+"^{tree}"); err != nil {
-			return Snapshot{}, err
+			return snapshot{}, err
 		}
 	}
 	// An index with conflicts has no tree; each side of them is in a commit anyway.
@@ -60,27 +52,27 @@ func (w Worktree) snapshot(ctx context.Context, repo git.Repo, gitDir string, wi
 	tree := staged
 	if withFiles {
 		if err := s.stageAll(ctx); err != nil {
-			return Snapshot{}, err
+			return snapshot{}, err
 		}
 		if tree, err = s.Run(ctx, "write-tree"); err != nil {
-			return Snapshot{}, err
+			return snapshot{}, err
 		}
 	}
 	strays, err := w.strays(ctx, repo, gitDir, head)
 	if err != nil || tree == headTree && staged == headTree && len(strays) == 0 {
-		return Snapshot{}, err
+		return snapshot{}, err
 	}
 	digest := sha256.Sum256([]byte(strings.Join(append([]string{head, tree, staged}, strays...), " ")))
 	if staged != headTree && staged != tree {
 		commit, err := repo.CommitTree(ctx, staged, "Staged work of "+w.name(), parents...)
 		if err != nil {
-			return Snapshot{}, err
+			return snapshot{}, err
 		}
 		parents = append(parents, commit)
 	}
 	parents = append(parents, slices.DeleteFunc(strays, func(c string) bool { return c == head })...)
 	commit, err := repo.CommitTree(ctx, tree, "Uncommitted work of "+w.name(), parents...)
-	return Snapshot{Commit: commit, Digest: fmt.Sprintf("%x", digest[:4])}, err
+	return snapshot{Commit: commit, Digest: fmt.Sprintf("%x", digest[:4])}, err
 }
 
 func (w Worktree) name() string { return string(w.Owner.Project) + "/" + string(w.Owner.Thread) }

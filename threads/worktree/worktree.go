@@ -84,9 +84,9 @@ func (w Worktree) registration(clone git.Location) (string, bool) {
 
 // lockRegistry gives turns at a repository's list of worktrees and its config, where git is not safe side by side.
 func (w Worktree) lockRegistry(ctx context.Context) (git.Location, func(), error) {
-	clone, ok := git.LocateTop(w.Clone)
-	if !ok {
-		return clone, nil, fault.New(fault.RepoMissing, "the repository %s is no longer there", w.Clone).WithFix("move it back to that path")
+	clone, err := git.LocateClone(w.Clone)
+	if err != nil {
+		return clone, nil, err
 	}
 	release, err := lock.TakeFolder(ctx, clone.CommonDir)
 	return clone, release, err

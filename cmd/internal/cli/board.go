@@ -2,10 +2,10 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 	"time"
 
+	"agents/cmd/internal/top"
 	"agents/coordinator"
 	"agents/inbox"
 	"agents/internal/shellwords"
@@ -28,24 +28,9 @@ func (p *page) board(ts []*coordinator.View, withProject bool) {
 		if t.Machine != "" {
 			engine += " on " + t.Machine
 		}
-		rows = append(rows, []any{name, t.Group, engine, age(t.InGroupSince()), t.Ahead, t.Latest()})
+		rows = append(rows, []any{name, t.Group, engine, cmp.Or(top.Age(t.InGroupSince()), "-"), t.Ahead, t.Latest()})
 	}
 	p.rowsWithNews(rows)
-}
-
-func age(since time.Time) string {
-	switch d := max(time.Since(since), 0); {
-	case since.IsZero():
-		return "-"
-	case d < time.Minute:
-		return fmt.Sprintf("%ds", int(d.Seconds()))
-	case d < time.Hour:
-		return fmt.Sprintf("%dm", int(d.Minutes()))
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%dh", int(d.Hours()))
-	default:
-		return fmt.Sprintf("%dd", int(d.Hours()/24))
-	}
 }
 
 // thread adds one thread: what was done to it if its state does not show that, its state and, just after `go`, what it runs and where.

@@ -240,8 +240,12 @@ func (c columns) facts(th theme, t *coordinator.View, size coordinator.Size) str
 	if used := size.Tokens.Input + size.Tokens.Cached + size.Tokens.Output; used > 0 {
 		tokens = compact(used) + unit
 	}
+	age := Age(t.InGroupSince())
+	if strings.HasSuffix(age, "s") { // so that an idle board need not be drawn every second
+		age = "now"
+	}
 	return "  " + th.quiet.paint(fit(text.OneLine(t.Engine), 6)) + alignRight(lines, 12) +
-		th.quiet.paint(alignRight(tokens, 5+len(unit))+alignRight(age(t.InGroupSince()), 4))
+		th.quiet.paint(alignRight(tokens, 5+len(unit))+alignRight(age, 4))
 }
 
 // news is the line that says how a thread stands.

@@ -78,22 +78,6 @@ func atMost(n int, lines []string) []string {
 	return lines
 }
 
-// age is coarse, so that an idle board need not be drawn every second.
-func age(since time.Time) string {
-	switch d := time.Since(since); {
-	case since.IsZero():
-		return ""
-	case d < time.Minute:
-		return "now"
-	case d < time.Hour:
-		return fmt.Sprintf("%dm", int(d.Minutes()))
-	case d < 48*time.Hour:
-		return fmt.Sprintf("%dh", int(d.Hours()))
-	default:
-		return fmt.Sprintf("%dd", int(d.Hours()/24))
-	}
-}
-
 // compact writes a count in at most four characters.
 func compact[N int | int64](n N) string {
 	value, unit := float64(n), ""
@@ -106,4 +90,20 @@ func compact[N int | int64](n N) string {
 		return fmt.Sprintf("%.1f%s", value, unit)
 	}
 	return fmt.Sprintf("%.0f%s", value, unit)
+}
+
+// Age writes how long ago something was, in its largest unit. It is empty for no time at all.
+func Age(since time.Time) string {
+	switch d := max(time.Since(since), 0); {
+	case since.IsZero():
+		return ""
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", int(d.Seconds()))
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", int(d.Hours()))
+	default:
+		return fmt.Sprintf("%dd", int(d.Hours()/24))
+	}
 }

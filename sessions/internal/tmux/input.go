@@ -5,12 +5,6 @@ import (
 	"strings"
 )
 
-// Styled returns a line in the given format, and then the pane's screen with its styles.
-// It shows what the program draws, also while a person has scrolled back.
-func (s Server) Styled(ctx context.Context, pane, format string) (string, error) {
-	return s.Run(ctx, nil, []string{"display-message", "-p", "-t", pane, format}, []string{"capture-pane", "-p", "-e", "-t", pane})
-}
-
 // Paste hands the pane's program text as one paste, so that none of it counts as keys.
 func (s Server) Paste(ctx context.Context, pane, text string) error {
 	buffer := "agents-" + pane

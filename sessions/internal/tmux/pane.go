@@ -117,11 +117,6 @@ func (s Server) NewSession(ctx context.Context, want Session) (Pane, error) {
 	}
 }
 
-// Capture returns a pane's text, wrapped lines joined, with up to history lines from above the screen.
-func (s Server) Capture(ctx context.Context, pane string, history int) (string, error) {
-	return s.Run(ctx, nil, []string{"capture-pane", "-p", "-J", "-S", strconv.Itoa(-history), "-t", pane})
-}
-
 // Kill closes a pane if it still has its tag. Its session goes with it, unless a person has added panes.
 func (s Server) Kill(ctx context.Context, p Pane) error {
 	_, err := s.Run(ctx, nil, []string{"if-shell", "-F", "-t", p.ID, "#{==:#{" + tagOption + "}," + p.Tag + "}", "kill-pane -t " + p.ID})

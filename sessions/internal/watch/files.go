@@ -19,6 +19,9 @@ const (
 	conversationFile = "conversation.json"
 )
 
+// ActivityFile is where the watcher of a lead keeps what a worker's would post.
+const ActivityFile = "activity.json"
+
 // NewID returns a short name for a message or a prompt.
 func NewID(prefix string) string { return prefix + strings.ToLower(rand.Text()[:7]) }
 

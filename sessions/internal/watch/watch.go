@@ -225,7 +225,7 @@ func (w *Watcher) tell(letter inbox.Letter[threads.News]) error {
 	if letter.News.Activity == nil {
 		return nil
 	}
-	return writeJSON(w.run.Folder.File("activity.json"), letter.News.Activity)
+	return writeJSON(w.run.Folder.File(ActivityFile), letter.News.Activity)
 }
 
 func promptID(a threads.Activity) string {

@@ -1,0 +1,121 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"agents/internal/git"
+	"agents/threads"
+)
+
+// A thread's refs are refs/agents/KIND/SLUG/ID and what lies beneath. Two kinds are for carrying commits, and never travel.
+const (
+	kindSaved   = "saved"
+	kindLead    = "lead"    // there: what the lead sent
+	kindMachine = "machine" // here: what came back
+)
+
+func refOf(t *threads.Thread, kind, name string) string {
+	return strings.Join([]string{"refs/agents", kind, string(t.Project), string(t.ID), name}, "/")
+}
+
+// kindOf returns "" for a ref that is not the thread's.
+func kindOf(t *threads.Thread, ref string) string {
+	if part := strings.Split(ref, "/"); len(part) >= 5 && strings.HasPrefix(ref, "refs/agents/") && part[3] == string(t.Project) && part[4] == string(t.ID) {
+		return part[2]
+	}
+	return ""
+}
+
+// travels reports whether a ref holds work of the thread, and so belongs in the lead's clone.
+func travels(t *threads.Thread, ref string) bool {
+	return ref == git.BranchRef(t.Checkout.Branch) || !slices.Contains([]string{"", kindLead, kindMachine}, kindOf(t, ref))
+}
+
+// tracking is the far branch's head as last fetched. The branch of that name here follows it when it can.
+func tracking(t *threads.Thread) string { return refOf(t, kindMachine, "head") }
+
+// mirrored is where we last put that branch. If it is anywhere else, someone here has moved it.
+func mirrored(t *threads.Thread) string { return refOf(t, kindMachine, "mirrored") }
+
+// readers are the clones of one look, each opened once.
+type readers map[string]*git.Reader
+
+// refs is empty for a clone that cannot be read.
+func (r readers) refs(ctx context.Context, clone string, names ...string) map[string]string {
+	if r[clone] == nil {
+		reader, err := git.NewReader(clone)
+		if err != nil {
+			return nil
+		}
+		r[clone] = reader
+	}
+	refs, _ := r[clone].Refs(ctx, names...)
+	return refs
+}
+
+// mirror moves the thread's branch here to the far head, unless it is checked out or holds commits made here.
+func mirror(ctx context.Context, t *threads.Thread, clones readers) {
+	repo, branch := git.At(t.Checkout.Clone), git.BranchRef(t.Checkout.Branch)
+	refs := clones.refs(ctx, repo.Dir, tracking(t), mirrored(t), branch)
+	head, tip := refs[tracking(t)], refs[branch]
+	if head == "" || head == tip && head == refs[mirrored(t)] {
+		return
+	}
+	updates := []string{"update " + mirrored(t) + " " + head}
+	if tip != "" && tip != head {
+		if tip != refs[mirrored(t)] {
+			if behind, _ := repo.IsAncestor(ctx, tip, head); !behind {
+				return
+			}
+		}
+		if at, err := repo.CheckedOutAt(ctx, branch); at != "" || err != nil {
+			return
+		}
+		updates = append(updates, "update "+branch+" "+head+" "+tip)
+	} else if tip == "" {
+		updates = append(updates, "create "+branch+" "+head)
+	}
+	how, _ := repo.Run(ctx, "log", "--walk-reflogs", "--no-show-signature", "-1", "--format=%gs", tracking(t), "--")
+	_ = repo.UpdateRefs(ctx, cmp.Or(how, "commit"), updates) // the next look tries again
+}
+
+// dropTracking removes our two refs of a retired thread. A head that the branch could not follow is kept as saved work.
+func dropTracking(ctx context.Context, t *threads.Thread) error {
+	repo := git.At(t.Checkout.Clone)
+	mirror(ctx, t, readers{})
+	head, err := repo.Resolve(ctx, tracking(t))
+	if err != nil || head == "" {
+		return err
+	}
+	updates := []string{"delete " + tracking(t), "delete " + mirrored(t)}
+	if held, _ := repo.IsAncestor(ctx, head, git.BranchRef(t.Checkout.Branch)); !held {
+		updates = append(updates, "update "+refOf(t, kindSaved, git.Short(head))+" "+head)
+	}
+	return errors.Join(repo.UpdateRefs(ctx, "agents: retire", updates), ctx.Err())
+}
+
+// saveAstray gives a ref that travels to the head of a worktree that has left its branch. Another branch here would not.
+func saveAstray(ctx context.Context, t *threads.Thread, head string) error {
+	_, err := git.At(t.Checkout.Clone).Run(ctx, "update-ref", refOf(t, kindSaved, git.Short(head)), head)
+	return err
+}
+
+// dropRefs deletes the far clone's refs of a thread, all of which the lead has.
+func dropRefs(ctx context.Context, t *threads.Thread) error {
+	repo, branch := git.At(t.Checkout.Clone), git.BranchRef(t.Checkout.Branch)
+	refs, err := repo.ListRefs(ctx, "refs/agents", branch)
+	if err != nil {
+		return err
+	}
+	var updates []string
+	for ref, commit := range refs {
+		if ref == branch || kindOf(t, ref) != "" {
+			updates = append(updates, "delete "+ref+" "+commit)
+		}
+	}
+	return repo.UpdateRefs(ctx, "agents: retire", updates)
+}

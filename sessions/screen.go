@@ -1,0 +1,44 @@
+package sessions
+
+import (
+	"context"
+	"os"
+
+	"agents/internal/atomicfile"
+	"agents/internal/text"
+	"agents/sessions/internal/tmux"
+	"agents/threads"
+)
+
+// keptLines is how much of a pane's history outlives it.
+const keptLines = 2000
+
+// Read returns the last lines of a thread's pane, or of the screen that it had when it ended.
+func (h Host) Read(ctx context.Context, t *threads.Thread, lines int) (string, error) {
+	screen := readString(h.folder(t).Screen())
+	if t.Run != nil && !t.Run.Closed && screen == "" {
+		pane, err := findPane(ctx, *t.Run)
+		if pane != nil {
+			screen, err = tmux.Server{Socket: t.Run.Socket}.Capture(ctx, pane.ID, lines)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return text.LastLines(screen, lines), nil
+}
+
+// Screen returns what a thread's pane shows now, with the control codes of its colours, or else its last screen.
+func (h Host) Screen(ctx context.Context, t *threads.Thread) (string, error) {
+	if run := t.Run; !run.Closed && run.Pane != "" {
+		screen, alive, err := tmux.Server{Socket: run.Socket}.Glance(ctx, run.Pane, run.Token)
+		if alive && err == nil {
+			return screen, nil
+		}
+	}
+	return h.Read(ctx, t, 200)
+}
+
+func saveScreen(folder threads.Folder, screen string) error {
+	return atomicfile.WriteUnsynced(folder.Screen(), []byte(text.Redactor(os.Environ()).Replace(screen)), 0o600)
+}
