@@ -3,10 +3,13 @@ package remote_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"agents/internal/build"
+	"agents/internal/enginerig"
 	"agents/internal/fault"
 	"agents/internal/sshrig"
 	"agents/internal/testrig"
@@ -112,6 +115,26 @@ func TestGoReplacesAnotherVersionAndSaysWhatElseIsMissing(t *testing.T) {
 
 	program(t, box, "tmux", "echo tmux 2.9")
 	has(t, "doctor", s.check("machine box tmux"), "false tmux 2.9 is too old")
+}
+
+// `make test-newest` rests on this: whatever git and tmux the tests are started with, they are the ones that run.
+func TestEveryRigRunsTheGitAndTmuxOfThePath(t *testing.T) {
+	t.Parallel()
+	const ask = "git version; git --exec-path; tmux -V"
+	s := newShop(t)
+	s.machine("box")
+	want, err := exec.Command("sh", "-c", ask).Output()
+	testrig.Must(t, err)
+	here := on("", "here", ask+"; echo asked; "+idle)
+	s.open(here, on("box", "there", here.Command))
+	for _, id := range []string{"here", "there"} {
+		var screen string
+		testrig.Eventually(t, "the answer", func() bool { screen = s.do("read", "shop", id).Screen; return strings.Contains(screen, "asked") })
+		has(t, "the pane "+id, screen, string(want))
+	}
+	engines := s.With(enginerig.New(t).Env()...)
+	got, _ := engines.Command("sh", "-c", ask).Output()
+	equal(t, "beside the engines", string(got), string(want))
 }
 
 func TestBadMachinesAreRefusedWithTheFix(t *testing.T) {
