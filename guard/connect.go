@@ -54,7 +54,7 @@ func (r *Review) Connect(ctx context.Context, c Connection) (Connected, error) {
 		}
 		checkout := r.scene.Disk.Resolve(req.Top)
 		agreed, _ := r.files.Agreed(checkout) // a damaged record starts afresh
-		agreed = ledger.Agreed{Endpoint: cmp.Or(c.Endpoint, agreed.Endpoint), APIKeyFile: cmp.Or(req.Settings["api_key_file"], agreed.APIKeyFile)}
+		agreed = ledger.Settings{Project: c.Project, Endpoint: c.Endpoint, Mode: c.Mode, APIKeyFile: req.Settings["api_key_file"]}.Or(agreed)
 		return join(r.files.Agree(checkout, agreed), ledger.SetFolder(ctx, tx, req.Top, true))
 	})
 	if err != nil {
@@ -158,8 +158,8 @@ func (s *Site) Disconnect(ctx context.Context, who string) (Connected, error) {
 	if err != nil {
 		return done, err
 	}
-	if err := s.files.Agree(s.scene.Disk.Resolve(top), ledger.Agreed{}); err != nil {
-		done.Notes = append(done.Notes, "its endpoint is still on record: "+err.Error())
+	if err := s.files.Agree(s.scene.Disk.Resolve(top), ledger.Settings{}); err != nil {
+		done.Notes = append(done.Notes, "its settings are still on record: "+err.Error())
 	}
 	r, err := s.Review(ctx, who)
 	if err == nil {

@@ -47,8 +47,6 @@ type Site struct {
 	rules    func() (*rules.File, error)
 	// faults are what kept the site from being read in full. The always-on rules need none of it.
 	faults error
-	// ignored is set where the repository's file names an endpoint or a key that this machine never agreed to.
-	ignored *fault.Error
 }
 
 // join is errors.Join for causes that are shown on one line.
@@ -63,7 +61,7 @@ func join(errs ...error) (all error) {
 	return all
 }
 
-// At reads what governs dir. It starts no process and opens no database.
+// At reads what governs dir. It opens no database, and starts no process unless git's index is of a rare kind.
 func At(ctx context.Context, dir string) *Site {
 	d := disk.Real()
 	own, err := config.FindHome()
@@ -87,7 +85,7 @@ func At(ctx context.Context, dir string) *Site {
 			s.files.Mailbox = threads.FolderOf(own, worker.Project, worker.Thread).Mailbox()
 		}
 	}
-	settingsErr := s.readSettings(own)
+	settingsErr := s.readSettings(ctx, own)
 	var stageErr error
 	if s.Endpoint() != "" {
 		s.stage = s.files.Heard(s.teamKey()).Stage
@@ -153,11 +151,3 @@ func (s *Site) Project() string { return cmp.Or(s.settings.Project, filepath.Bas
 
 // Stage is "observe" or "enforce". With an endpoint it is the team's, as last heard.
 func (s *Site) Stage() string { return s.stage.Name() }
-
-// settingsFile is the connected checkout's own, but never a worker's.
-func (s *Site) settingsFile() string {
-	if own := filepath.Join(s.scene.Here.Top, rules.SettingsFile); s.scene.Worker == nil && s.scene.Here.Linked() && s.scene.Disk.Exists(own) {
-		return own
-	}
-	return filepath.Join(s.clone(), rules.SettingsFile)
-}

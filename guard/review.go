@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"agents/guard/internal/ledger"
@@ -133,38 +132,4 @@ func (r *Review) SignInLink(ctx context.Context) (string, error) {
 		err = fault.New(fault.HostUnreachable, "%s gave no link to sign in by", r.Endpoint()).WithFix("check the endpoint")
 	}
 	return r.team.URL(reply.Link), err
-}
-
-// Shelf gives the dashboard every project of this machine's ledger, the site's own first.
-func (r *Review) Shelf() review.Shelf { return shelf{r} }
-
-type shelf struct{ *Review }
-
-func (s shelf) Projects(ctx context.Context) ([]review.Project, error) {
-	if err := s.files.TakeIn(ctx, s.book.Ledger); err != nil {
-		return nil, err
-	}
-	keys, err := s.book.Ledger.Projects(ctx)
-	if s.scene.Here.Top != "" || len(keys) == 0 {
-		keys = append([]string{s.key()}, slices.DeleteFunc(keys, func(key string) bool { return key == s.key() })...)
-	}
-	projects := make([]review.Project, len(keys))
-	for i, key := range keys {
-		projects[i] = s.bookOf(ctx, key).Project
-	}
-	return projects, err
-}
-
-func (s shelf) Book(ctx context.Context, key string) (*review.Book, error) {
-	return s.bookOf(ctx, key), nil
-}
-
-// bookOf reads the project's settings and rules afresh. Its folder may be gone.
-func (s shelf) bookOf(ctx context.Context, key string) *review.Book {
-	site := At(ctx, key)
-	book := site.book(s.book.Ledger, "")
-	if site.key() != key {
-		book.Project = review.Project{Key: key, Name: filepath.Base(key)}
-	}
-	return book
 }

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -9,13 +10,15 @@ import (
 	"slices"
 	"strings"
 
-	"agents/guard/internal/argv"
 	"agents/guard/internal/disk"
+	"agents/guard/internal/ledger"
 	"agents/guard/internal/rules"
 	"agents/guard/internal/wire"
 	"agents/internal/config"
 	"agents/internal/fault"
+	"agents/internal/git"
 	"agents/internal/jsonedit"
+	"agents/internal/shellwords"
 	"agents/internal/text"
 )
 
@@ -26,57 +29,108 @@ const (
 	modeEnforce = "enforce"
 )
 
-type settings = config.Guard
+// modes returns them, the loosest first.
+func modes() []string { return []string{modeObserve, modeManaged, modeEnforce} }
+
+type settings struct {
+	config.Guard
+	// unread is what kept a file of settings from being read in full.
+	unread error
+	// ignored is set where a tracked file holds settings that this machine never agreed to.
+	ignored *fault.Error
+}
+
+// settingsFile is the connected checkout's own, but never a worker's.
+func (s *Site) settingsFile() string {
+	if own := filepath.Join(s.scene.Here.Top, rules.SettingsFile); s.scene.Worker == nil && s.scene.Here.Linked() && s.scene.Disk.Exists(own) {
+		return own
+	}
+	return filepath.Join(s.clone(), rules.SettingsFile)
+}
 
 // readSettings takes each setting from the environment, then the repository's
 // file, then config.toml. After an error it still sets what could be read.
-func (s *Site) readSettings(own config.Home) error {
+func (s *Site) readSettings(ctx context.Context, own config.Home) error {
 	machine, configErr := own.Load()
-	repo, repoErr := readRepoSettings(s.settingsFile())
-	agreedErr := s.dropUnagreed(&repo, machine.Guard)
-	s.settings = machine.Guard
-	set := &s.settings
-	set.Project = cmp.Or(os.Getenv("AGENTS_GUARD_PROJECT"), repo.Project, set.Project)
-	set.Developer = cmp.Or(os.Getenv("AGENTS_GUARD_DEVELOPER"), set.Developer)
-	set.Endpoint = cmp.Or(os.Getenv("AGENTS_GUARD_ENDPOINT"), repo.Endpoint, set.Endpoint)
-	set.Mode = cmp.Or(os.Getenv("AGENTS_GUARD_MODE"), repo.Mode, set.Mode, modeManaged)
-	set.APIKeyFile = cmp.Or(os.Getenv("AGENTS_GUARD_API_KEY_FILE"), repo.APIKeyFile, set.APIKeyFile)
-	set.AdminKeyFile = cmp.Or(os.Getenv("AGENTS_GUARD_ADMIN_KEY_FILE"), set.AdminKeyFile)
-	set.FailClosed = failClosed(set.FailClosed)
+	set, env := machine.Guard, func(name string) string { return os.Getenv("AGENTS_GUARD_" + name) }
+	first := ledger.Settings{Project: env("PROJECT"), Endpoint: env("ENDPOINT"), Mode: env("MODE"), APIKeyFile: env("API_KEY_FILE")}
+	last := ledger.Settings{Project: set.Project, Endpoint: set.Endpoint, Mode: cmp.Or(set.Mode, modeManaged), APIKeyFile: set.APIKeyFile}
+	counts, tracked, repoErr := s.repoSettings(ctx, last.Mode)
+	chosen := first.Or(counts).Or(last)
+	set.Project, set.Endpoint, set.Mode, set.APIKeyFile = chosen.Project, chosen.Endpoint, chosen.Mode, chosen.APIKeyFile
+	set.Developer, set.AdminKeyFile = cmp.Or(env("DEVELOPER"), set.Developer), cmp.Or(env("ADMIN_KEY_FILE"), set.AdminKeyFile)
+	if value := env("FAIL_CLOSED"); value != "" {
+		set.FailClosed = slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(value))
+	}
 	modeErr := checkMode(set.Mode)
 	if modeErr != nil {
 		set.Mode = modeManaged
 	}
-	var stageErr error
+	var stageErr, unsent error
 	if !slices.Contains([]string{"", rules.Observe, rules.Enforce}, set.DefaultStage) {
 		stageErr = fault.New(fault.InvalidInput, "%s: default_stage is %q", own.ConfigFile(), set.DefaultStage).WithFix(`write "observe" or "enforce"`)
 	}
-	return join(configErr, repoErr, agreedErr, modeErr, stageErr)
+	s.settings = settings{Guard: set, unread: join(configErr, repoErr)}
+	if wanted := first.Or(tracked).Or(chosen); wanted != chosen {
+		s.settings.ignored = s.explainIgnored(wanted, chosen)
+		if set.FailClosed && !sameEndpoint(wanted.Endpoint, chosen.Endpoint) {
+			unsent = s.settings.ignored
+		}
+	}
+	return join(s.settings.unread, modeErr, stageErr, unsent)
 }
 
-// dropUnagreed takes out of a repository's settings an endpoint or a key that no one on this machine chose.
-// Otherwise whoever wrote the file would be sent the user's keys and calls.
-func (s *Site) dropUnagreed(repo *settings, machine settings) error {
-	if repo.Endpoint == "" && repo.APIKeyFile == "" || sameEndpoint(repo.Endpoint, machine.Endpoint) || sameEndpoint(repo.Endpoint, os.Getenv("AGENTS_GUARD_ENDPOINT")) {
+// repoSettings returns what counts of the repository's file. One that git does not track is this machine's own, and
+// counts in full. One that it tracks is somebody else's word, and is returned as tracked: it may make the mode
+// stricter, and otherwise what `connect` was given stands in its place. Else a clone could collect keys and calls.
+func (s *Site) repoSettings(ctx context.Context, machineMode string) (counts, tracked ledger.Settings, err error) {
+	path := s.settingsFile()
+	file, err := readRepoSettings(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return counts, tracked, nil
+	}
+	top := s.scene.Disk.Resolve(filepath.Dir(path))
+	agreed, agreedErr := s.files.Agreed(top)
+	if clone := s.scene.Disk.Resolve(s.clone()); agreed == (ledger.Settings{}) && agreedErr == nil && clone != top {
+		agreed, agreedErr = s.files.Agreed(clone)
+	}
+	checkout, inGit := git.LocateTop(top)
+	if file == agreed || !inGit {
+		return file, tracked, err
+	}
+	tracks, gitErr := checkout.Tracks(ctx, rules.SettingsFile)
+	if !tracks && gitErr == nil {
+		return file, tracked, err
+	}
+	if agreed.Mode == "" && slices.Index(modes(), file.Mode) > slices.Index(modes(), machineMode) {
+		agreed.Mode = file.Mode
+	}
+	return agreed, file, join(err, agreedErr, gitErr)
+}
+
+// explainIgnored names the settings that would have counted had the file been trusted, or returns nil.
+func (s *Site) explainIgnored(wanted, chosen ledger.Settings) *fault.Error {
+	var named, flags []string
+	note := func(differs bool, key, value string) {
+		if value = rules.Safe(value); differs {
+			named, flags = append(named, "the "+key+" "+value), append(flags, "--"+key, value)
+		}
+	}
+	note(!sameEndpoint(wanted.Endpoint, chosen.Endpoint), "endpoint", wanted.Endpoint)
+	note(wanted.Project != chosen.Project, "project", wanted.Project)
+	note(wanted.Mode != chosen.Mode, "mode", wanted.Mode)
+	if wanted.APIKeyFile != "" && chosen.APIKeyFile == "" { // not quoted: it may be the key itself
+		named, flags = append(named, "the api_key_file"), append(flags, "--api-key-file", "FILE")
+	}
+	if len(named) == 0 {
 		return nil
 	}
-	agreed, err := s.files.Agreed(s.scene.Disk.Resolve(filepath.Dir(s.settingsFile())))
-	var dropped []string
-	if repo.Endpoint != "" && !sameEndpoint(repo.Endpoint, agreed.Endpoint) {
-		dropped, repo.Endpoint = append(dropped, "the endpoint "+rules.Safe(repo.Endpoint)), ""
-	}
-	if repo.APIKeyFile != "" && (len(dropped) > 0 || s.keyPath(repo.APIKeyFile) != s.keyPath(agreed.APIKeyFile)) {
-		dropped, repo.APIKeyFile = append(dropped, "the api_key_file"), "" // unquoted: it may be the key itself
-	}
-	if len(dropped) > 0 {
-		s.ignored = fault.New(fault.WrongState, "ignoring %s in %s, which agents guard connect was not given on this machine", strings.Join(dropped, " and "), s.settingsFile()).
-			WithFix("if you trust that file, run agents guard connect there with the same --endpoint and --api-key-file")
-	}
-	return err
+	return fault.New(fault.WrongState, "ignoring %s in %s, since git tracks that file and no one on this machine agreed", text.Join(named), s.settingsFile()).
+		WithFix("if you trust it, run there: agents guard connect %s", shellwords.Join(flags...))
 }
 
 func sameEndpoint(a, b string) bool {
-	return a != "" && wire.Client{Endpoint: a}.URL("") == wire.Client{Endpoint: b}.URL("")
+	return wire.Client{Endpoint: a}.URL("") == wire.Client{Endpoint: b}.URL("")
 }
 
 // keyPath is the file that an api_key_file names.
@@ -86,32 +140,22 @@ func (s *Site) keyPath(file string) string {
 
 // Ignored says what of the repository's settings is not honoured and how to change that, or is empty.
 func (s *Site) Ignored() []string {
-	if s.ignored == nil {
+	if s.settings.ignored == nil {
 		return nil
 	}
-	return []string{s.ignored.Message + "; " + s.ignored.Fix}
-}
-
-func failClosed(otherwise bool) bool {
-	if value := os.Getenv("AGENTS_GUARD_FAIL_CLOSED"); value != "" {
-		return argv.In(strings.ToLower(value), "1 true yes on")
-	}
-	return otherwise
+	return []string{s.settings.ignored.Message + "; " + s.settings.ignored.Fix}
 }
 
 func checkMode(mode string) error {
-	if modes := []string{modeManaged, modeObserve, modeEnforce}; !slices.Contains(modes, mode) {
-		return fault.New(fault.InvalidInput, "the guard has no mode %q", mode).WithFix("%s", text.Suggest(mode, modes))
+	if !slices.Contains(modes(), mode) {
+		return fault.New(fault.InvalidInput, "the guard has no mode %q", mode).WithFix("%s", text.Suggest(mode, modes()))
 	}
 	return nil
 }
 
-func readRepoSettings(file string) (settings, error) {
-	var s settings
+func readRepoSettings(file string) (s ledger.Settings, err error) {
 	source, err := text.ReadFile(file, maxRulesFile)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && strings.TrimSpace(source) == "" {
-		return s, nil
-	} else if err != nil {
+	if err != nil || strings.TrimSpace(source) == "" {
 		return s, err
 	}
 	root, err := jsonedit.Parse(source)

@@ -37,7 +37,7 @@ type Status struct {
 	Folders   []Folder      `json:"folders,omitempty"`
 	Halted    []ledger.Halt `json:"halted,omitempty"`
 	Unchecked []Gap         `json:"unchecked,omitempty"`
-	// Ignored are the endpoints and keys that a repository's file names, and that this machine never agreed to.
+	// Ignored are the settings that a tracked file holds, and that this machine never agreed to.
 	Ignored []string `json:"ignored,omitempty"`
 }
 

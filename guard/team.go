@@ -6,19 +6,15 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	"agents/guard/internal/call"
 	"agents/guard/internal/ledger"
-	"agents/guard/internal/review"
 	"agents/guard/internal/rules"
 	"agents/guard/internal/wire"
 	"agents/internal/clock"
-	"agents/internal/config"
 	"agents/internal/fault"
 )
 
@@ -32,54 +28,13 @@ const (
 // Endpoint is the URL of the team's service, or "" where calls are judged on this machine.
 func (s *Site) Endpoint() string { return s.settings.Endpoint }
 
+// Alone reports whether the project is known to have no team's service. Settings that cannot be read may name one.
+func (s *Site) Alone() bool { return s.Endpoint() == "" && s.settings.unread == nil }
+
 // alias is the project's name at the service. It is never taken from the folder.
 func (s *Site) alias() string { return cmp.Or(s.settings.Project, wire.Unlabelled) }
 
 func (s *Site) teamKey() string { return s.Endpoint() + " " + s.alias() }
-
-// ServiceFolder is where `guard serve` keeps its files.
-func ServiceFolder(home config.Home) string { return filepath.Join(home.State, "guard", "service") }
-
-// AdminKeyName is the key that the service makes in its folder if it is given none.
-const AdminKeyName = "admin.key"
-
-// TeamReview opens the team's record. adminKeyFile may be empty, for the one in the settings.
-func (s *Site) TeamReview(adminKeyFile string) (*Review, error) {
-	if s.Endpoint() == "" && s.ignored != nil {
-		return nil, s.ignored
-	} else if s.Endpoint() == "" {
-		return nil, cmp.Or(s.faults, error(fault.New(fault.WrongState, "%s has no team service", s.Project()).
-			WithFix("agents guard connect --endpoint URL --project NAME")))
-	}
-	endpoint, err := wire.CheckEndpoint(s.Endpoint())
-	if err != nil {
-		return nil, err
-	}
-	file := config.ExpandHome(cmp.Or(adminKeyFile, s.settings.AdminKeyFile))
-	if own := filepath.Join(ServiceFolder(s.scene.Own), AdminKeyName); file == "" && wire.IsLoopback(endpoint.Hostname()) && s.scene.Disk.Exists(own) {
-		file = own
-	}
-	if file == "" {
-		return nil, fault.New(fault.TokenMissing, "the stage, flags and rules of %s are the team's, at %s, and that takes its admin key", s.alias(), s.Endpoint()).
-			WithFix("pass --admin-key-file or set AGENTS_GUARD_ADMIN_KEY_FILE; agents guard flags --local lists what this machine refused by itself")
-	}
-	key, err := wire.ReadKey(file, "--admin-key-file")
-	return &Review{Site: s, team: wire.Client{Endpoint: s.Endpoint(), Key: key}}, err
-}
-
-// order has the service carry an order out, and notes the stage that it gives.
-func (r *Review) order(ctx context.Context, o review.Order) (review.Reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	o.Project = r.alias()
-	reply, err := r.team.Do(ctx, o)
-	if err == nil {
-		heard := r.files.Heard(r.teamKey())
-		heard.Stage, heard.Admin, heard.Slow, r.stage = reply.Stage, true, time.Time{}, reply.Stage
-		r.files.Hear(r.teamKey(), heard)
-	}
-	return reply, err
-}
 
 // ask sends the service a call that may leave this machine, and notes what came of it.
 func (s *Site) ask(ctx context.Context, req wire.Request, wait time.Duration) (answer wire.Answer, err error) {
@@ -205,38 +160,4 @@ func (s *Site) proveTeam(prove func() error) (notes []string, err error) {
 		err = errors.New(heard.Failure)
 	}
 	return notes, err
-}
-
-// unasked is TeamReview for a verb that was not asked to use the admin key. It is nil unless that key has worked
-// at this endpoint, or stays on this machine: a person in two teams must not show one the other's key.
-func (s *Site) unasked() *Review {
-	r, err := s.TeamReview("")
-	if err != nil {
-		return nil
-	}
-	if u, _ := wire.CheckEndpoint(s.Endpoint()); !wire.IsLoopback(u.Hostname()) && !s.files.Heard(s.teamKey()).Admin {
-		return nil
-	}
-	return r
-}
-
-// TeamPage returns the URL of the project's page at the service, which signs the browser in if this is an admin's machine.
-func (s *Site) TeamPage(ctx context.Context) (string, error) {
-	if r := s.unasked(); r != nil {
-		return r.SignInLink(ctx)
-	}
-	_, err := wire.CheckEndpoint(s.Endpoint())
-	return wire.Client{Endpoint: s.Endpoint()}.URL("/?project=" + url.QueryEscape(s.alias())), err
-}
-
-// teamStatus asks the service for the stage and the halted sessions, where this machine has the admin key.
-func (s *Site) teamStatus(ctx context.Context) (halted []ledger.Halt, fresh bool) {
-	r := s.unasked()
-	if r == nil {
-		return nil, false
-	}
-	ctx, cancel := context.WithTimeout(ctx, 3*patience)
-	defer cancel()
-	reply, err := r.order(ctx, review.Order{Verb: "status"})
-	return reply.Halted, err == nil
 }

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,5 +44,9 @@ func (s *Server) reach(w http.ResponseWriter, r *http.Request, _ view.Frame) err
 
 func (s *Server) tryPage(r *http.Request, f view.Frame) (page, error) {
 	projects, err := s.shelf.Projects(r.Context())
-	return view.Try(f, append([]review.Project{{Key: sampleProject, Name: "A sample project, in Enforce"}}, projects...)), err
+	at := 0
+	if len(projects) > 0 && projects[0].Endpoint != "" { // start where this folder's hook sends its calls
+		at = 1
+	}
+	return view.Try(f, slices.Insert(projects, at, review.Project{Key: sampleProject, Name: "A sample project, in Enforce"})), err
 }

@@ -2,18 +2,18 @@ package service
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 
+	"agents/guard/internal/call"
 	"agents/guard/internal/formats"
 	"agents/guard/internal/ledger"
 	"agents/guard/internal/rules"
 	"agents/guard/internal/shell"
 	"agents/guard/internal/wire"
-	"agents/internal/fault"
 	"agents/internal/store"
 )
 
@@ -34,50 +34,63 @@ func (s *Server) evaluate(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	body, err := io.ReadAll(r.Body)
+	raw, err := io.ReadAll(r.Body)
 	if err != nil {
 		return err
 	}
-	req, c, err := wire.Decode(string(body))
+	body := string(raw)
+	req, c, err := wire.Decode(body, wire.Root, wire.Home)
 	if err != nil {
-		return fault.New(fault.InvalidInput, "%s", rules.Safe(err.Error())).WithFix(`send JSON such as {"tool_name":"Bash","arguments":{"command":"ls"}}`)
+		return err
 	}
-	answer := wire.Answer{Decision: "allow"}
-	at := session{project: req.Project, id: strings.Clone(rules.Safe(req.Session)), trial: fromPage || req.Origin == "page"}
-	if s.team != nil && (!at.trial || at.project != sampleProject) {
+	var answer *wire.Answer
+	if s.team == nil && req.Project != sampleProject {
+		answer, err = s.machine.Relay(r.Context(), req.Project, body)
+	}
+	if answer == nil && err == nil {
+		answer, err = s.verdict(r.Context(), w.Header(), req, c, fromPage || req.Origin == wire.FromPage)
+	}
+	if err != nil {
+		return err
+	}
+	if req.Explain && answer.Explanation == "" {
+		answer.Explanation = why(answer.Rule)
+	}
+	writeJSON(w, http.StatusOK, answer)
+	return nil
+}
+
+// verdict judges a call, and records it unless it is a trial, whose flags would count towards Ready.
+func (s *Server) verdict(ctx context.Context, header http.Header, req wire.Request, c call.Call, trial bool) (*wire.Answer, error) {
+	var warnings []string
+	// What is remembered is cloned, or it would keep the whole body in memory.
+	at := session{project: req.Project, id: strings.Clone(rules.Safe(req.Session)), trial: trial}
+	if s.team != nil && (!trial || at.project != sampleProject) {
 		if at.project = strings.Clone(s.team.label(req.Project)); at.project == wire.Unlabelled {
-			answer.Warnings = append(answer.Warnings, fmt.Sprintf("project_name is missing or misses the pattern %s, so the call is counted as %s", s.team.pattern, wire.Unlabelled))
+			warnings = append(warnings, fmt.Sprintf("project_name is missing or misses the pattern %s, so the call is counted as %s", s.team.pattern, wire.Unlabelled))
 		}
 	}
-	l, err := s.judge.lawOf(r.Context(), at.project, at.trial)
+	l, err := s.judge.lawOf(ctx, at.project, trial)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if c.Script != "" {
 		if err := shell.Read(&c, shell.Setting{Home: wire.Home, Temp: "/tmp"}); err != nil {
-			answer.Warnings = append(answer.Warnings, rules.Safe(err.Error()))
+			warnings = append(warnings, rules.Safe(err.Error()))
 		}
 	}
 	record, told := s.judge.decide(c, at, l, req.DryRun)
-	if !at.trial { // a trial's flags would count towards Ready
+	if !trial {
 		record.When, record.Project, record.Session = store.Now(), at.project, at.id
-		answer.Warnings = append(answer.Warnings, nameCaller(&record, req)...)
+		warnings = append(warnings, nameCaller(&record, req)...)
 		if s.team.recorder.add(record) != nil {
-			answer.Warnings = append(answer.Warnings, "the call could not be recorded")
+			warnings = append(warnings, "the call could not be recorded")
 		}
 	}
-	if answer.Stage = l.stage.Name(); len(told) > 0 {
-		f := told[max(0, slices.IndexFunc(told, func(f ledger.Fired) bool { return f.Refused }))]
-		if answer.Rule, answer.Reason, answer.Fix, answer.WouldRefuse = f.Rule, f.Reason(), &f.Fix, !f.Refused; f.Refused {
-			answer.Decision = "deny"
-		}
-	}
-	if req.Explain {
-		answer.Explanation = why(answer.Rule)
-	}
-	w.Header().Set(wire.StageHeader, l.header)
-	writeJSON(w, http.StatusOK, answer)
-	return nil
+	header.Set(wire.StageHeader, l.header)
+	answer := wire.AnswerOf(l.stage, told)
+	answer.Warnings = warnings
+	return &answer, nil
 }
 
 // nameCaller keeps only an agent that is known and a developer that is a hash, so that no one's name is ever stored.

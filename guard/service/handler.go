@@ -42,6 +42,8 @@ func explain(w http.ResponseWriter, err error) (status int, cause *fault.Error) 
 	switch cause = fault.From(err); {
 	case cause.Code == fault.NoSuchProject || cause.Code == fault.NoSuchThread:
 		return http.StatusNotFound, cause
+	case cause.Code == fault.HostUnreachable:
+		return http.StatusBadGateway, cause
 	case cause.Code.Exit() == fault.ExitInput:
 		return http.StatusBadRequest, cause
 	case cause.Code.Exit() == fault.ExitRefused:

@@ -221,45 +221,6 @@ func TestAFailingServiceNeverStopsAnAgentUnlessToldTo(t *testing.T) {
 	check("connection refused")
 }
 
-func TestAClonedSettingsFileCannotChooseWhereKeysAndCallsGo(t *testing.T) {
-	t.Parallel()
-	w, service := machine(t), record(t)
-	w.Env = append(w.Env, "AGENTS_GUARD_ADMIN_KEY_FILE="+w.Dir+"/admin.key")
-	names := func(endpoint, keyFile string) {
-		testrig.Write(t, w.Clone+"/.agents-guard.json", encode(fields{"endpoint": endpoint, "project": "shop", "api_key_file": keyFile}))
-	}
-	sends := func(want int) {
-		t.Helper()
-		if bash(w, "", "make"); len(service.take()) != want {
-			t.Errorf("want %d requests", want)
-		}
-	}
-	names(service.URL, "../api.key")
-	testrig.Git(t, w.Clone, "add", ".agents-guard.json")
-	wantText(t, w.Agents("guard", "connect", "--agent", "claude-code").Stdout, "ignoring the endpoint "+service.URL)
-	wantText(t, encode(status(w).Ignored), service.URL, "api_key_file")
-	wantText(t, w.Agents("guard", "demote").Stdout, "ignoring the endpoint")
-	for _, verb := range []string{"push-rules", "rules", "open"} {
-		out, _ := w.Command("agents", "guard", verb, "--admin-key-file", w.Dir+"/admin.key").Output()
-		wantText(t, string(out), "ignoring the endpoint")
-	}
-	sends(0)
-
-	w.Env = append(w.Env, "AGENTS_GUARD_ENDPOINT="+service.URL+"/")
-	sends(1)
-	w.Env = append(w.Env, "AGENTS_GUARD_ENDPOINT=")
-	join(w, service.URL, false)
-	sends(2) // with the test call
-
-	names(service.URL+"/other", "../api.key") // as a pull may change it
-	sends(0)
-	names(service.URL, "../admin.key")
-	testrig.Write(t, w.State+"/config.toml", "[guard]\napi_key_file = '"+w.Dir+"/api.key'\n")
-	sends(1) // the recording checks the key
-	w.Agents("guard", "disconnect")
-	sends(0)
-}
-
 func TestDamageIsNamedCauseByCause(t *testing.T) {
 	t.Parallel()
 	w := machine(t)
@@ -273,6 +234,11 @@ func TestDamageIsNamedCauseByCause(t *testing.T) {
 		t.Errorf("status says %s", out)
 	}
 	wantText(t, said("check", "--command", "ls"), ".agents-guard.json: line 1")
+	for _, verb := range []string{"flags", "rules", "demote", "open", "push-rules"} {
+		if out := w.Try("", "guard", verb); out.Exit != 2 || !strings.Contains(out.Stdout, ".agents-guard.json: line 1") {
+			t.Errorf("guard %s: %+v", verb, out)
+		}
+	}
 	testrig.Write(t, w.Clone+"/.agents-guard.json", `{"endpoint": []}`)
 	wantText(t, said("check", "--command", "git reset --hard"), "endpoint is not a string", "reset-hard")
 	w.Env = append(w.Env, "AGENTS_GUARD_FAIL_CLOSED=1")

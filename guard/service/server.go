@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"agents/guard"
 	"agents/guard/internal/review"
 	"agents/guard/internal/wire"
 	"agents/internal/build"
@@ -30,15 +31,17 @@ type Server struct {
 	shelf    review.Shelf
 	gate     *gate
 	judge    *judge
-	team     *team   // nil for a dashboard
-	threads  Threads // nil for the team's service
+	team     *team // nil for a dashboard
+	// These are a dashboard's alone.
+	machine guard.Shelf
+	threads Threads
 	// idle, unless it is zero, ends the server that long after its last request.
 	idle time.Duration
 }
 
 // Dashboard starts listening, on loopback, as this machine's dashboard. It ends after idle with no request, unless that is zero.
-func Dashboard(address string, shelf review.Shelf, threads Threads, idle time.Duration) (*Server, error) {
-	s := &Server{shelf: shelf, threads: threads, idle: idle, gate: newGate(), judge: newJudge(shelf)}
+func Dashboard(address string, shelf guard.Shelf, threads Threads, idle time.Duration) (*Server, error) {
+	s := &Server{shelf: shelf, machine: shelf, threads: threads, idle: idle, gate: newGate(), judge: newJudge(shelf)}
 	return s, s.listen(address, nil, fault.New(fault.InvalidInput, "the dashboard listens on loopback only, and %s is beyond it", address).
 		WithFix("forward the port with ssh -L, or give a team agents guard serve"))
 }

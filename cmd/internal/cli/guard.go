@@ -57,7 +57,7 @@ func (a *app) withReview(run func(*cobra.Command, *guard.Review, []string) error
 		}
 		var review *guard.Review
 		local, _ := cmd.Flags().GetBool("local")
-		if key := cmd.Flag("admin-key-file"); key != nil && (site.Endpoint() != "" || key.Changed) && !local {
+		if key := cmd.Flag("admin-key-file"); key != nil && (!site.Alone() || key.Changed) && !local {
 			review, err = site.TeamReview(key.Value.String())
 		} else {
 			review, err = site.Review(cmd.Context(), coordinator.Caller())

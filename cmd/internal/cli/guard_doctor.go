@@ -30,7 +30,7 @@ func (a *app) guardChecks(cmd *cobra.Command) []coordinator.Check {
 	rules, err := site.RulesFile()
 	checks := []coordinator.Check{check, coordinator.NewCheck("guard rules", text.Count(rules, "architecture rule"), err)}
 	for _, note := range status.Ignored {
-		checks = append(checks, coordinator.Check{Name: "guard endpoint", Optional: true, Code: fault.WrongState, Detail: note, Fix: "agents guard connect --endpoint URL --api-key-file F"})
+		checks = append(checks, coordinator.Check{Name: "guard settings", Optional: true, Code: fault.WrongState, Detail: note, Fix: "give agents guard connect those that you trust"})
 	}
 	for _, folder := range status.Folders {
 		for _, idle := range folder.Inactive {

@@ -23,7 +23,7 @@ func (a *app) guardFlagsVerb() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(&guardFlagsLine{Flags: flags})
+			return a.print(&guardFlagsLine{line: line{Progress: review.Ignored()}, Flags: flags})
 		}),
 	}
 	cmd.Flags().StringVar(&rule, "rule", "", "only this rule: family/name, a bare name or a family")
@@ -78,7 +78,7 @@ func (a *app) guardRulesVerb() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(&guardRulesLine{Stage: review.Stage(), Rules: rules})
+			return a.print(&guardRulesLine{line: line{Progress: review.Ignored()}, Stage: review.Stage(), Rules: rules})
 		}),
 	}
 }

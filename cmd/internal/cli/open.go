@@ -58,7 +58,7 @@ func (a *app) guardOpenVerb() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if site.Endpoint() == "" && !cmd.Flag("admin-key-file").Changed {
+			if site.Alone() && !cmd.Flag("admin-key-file").Changed {
 				return a.serveDashboard(cmd, "/")
 			}
 			review, err := site.TeamReview(cmd.Flag("admin-key-file").Value.String())

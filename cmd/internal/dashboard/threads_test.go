@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"agents/coordinator"
+	"agents/guard"
 	"agents/guard/service"
 	"agents/internal/testrig"
 	"agents/threads"
@@ -32,7 +33,7 @@ func (o oneThread) Thread(context.Context, threads.Slug, threads.ID) (service.De
 func TestAPromptIsShownAsTextWithTheCommandThatAnswersIt(t *testing.T) {
 	asking := card(&coordinator.View{Project: "shop", ID: "api", Name: "api", Status: threads.Running, Group: threads.GroupWaiting,
 		Prompt: &threads.Prompt{ID: "p7", Tool: "Bash", Summary: "make <b>deploy</b>\u202e"}})
-	server, err := service.Dashboard("127.0.0.1:0", nil, oneThread{asking}, 0)
+	server, err := service.Dashboard("127.0.0.1:0", guard.Shelf{}, oneThread{asking}, 0)
 	testrig.Must(t, err)
 	ended := make(chan error)
 	go func() { ended <- server.Serve(t.Context()) }()

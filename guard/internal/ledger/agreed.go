@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,29 +11,36 @@ import (
 	"agents/internal/atomicfile"
 )
 
-// Agreed is what a person gave `connect` in one checkout. It is kept outside the
-// checkout, whose own settings file may have come with a clone or a pull.
-type Agreed struct {
+// Settings are those that a repository's file may hold.
+type Settings struct {
+	Project    string `json:"project,omitempty"`
 	Endpoint   string `json:"endpoint,omitempty"`
+	Mode       string `json:"mode,omitempty"`
 	APIKeyFile string `json:"api_key_file,omitempty"`
 }
 
-// Agreed returns what was agreed for a checkout, which may be nothing.
-func (f Files) Agreed(checkout string) (a Agreed, err error) {
+// Or fills what is empty from other.
+func (s Settings) Or(other Settings) Settings {
+	return Settings{cmp.Or(s.Project, other.Project), cmp.Or(s.Endpoint, other.Endpoint), cmp.Or(s.Mode, other.Mode), cmp.Or(s.APIKeyFile, other.APIKeyFile)}
+}
+
+// Agreed returns what a person gave `connect` in a checkout, which may be nothing. It is kept outside the
+// checkout, where no clone or pull can change it.
+func (f Files) Agreed(checkout string) (a Settings, err error) {
 	path := f.dir("agreed", digest(checkout))
 	raw, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return a, nil
 	} else if err == nil && json.Unmarshal(raw, &a) != nil {
-		return Agreed{}, fmt.Errorf("%s is damaged; agents guard connect --endpoint rewrites it", path)
+		return Settings{}, fmt.Errorf("%s is damaged; agents guard connect rewrites it", path)
 	}
 	return a, err
 }
 
 // Agree replaces that.
-func (f Files) Agree(checkout string, a Agreed) error {
+func (f Files) Agree(checkout string, a Settings) error {
 	path := f.dir("agreed", digest(checkout))
-	if a != (Agreed{}) {
+	if a != (Settings{}) {
 		raw, _ := json.Marshal(a) // plain values always encode
 		return atomicfile.Write(path, raw, 0o600)
 	}

@@ -6,12 +6,15 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"agents/guard/internal/argv"
 	"agents/guard/internal/call"
 	"agents/guard/internal/formats"
+	"agents/guard/internal/ledger"
 	"agents/guard/internal/rules"
+	"agents/internal/fault"
 	"agents/internal/jsonedit"
 )
 
@@ -28,6 +31,8 @@ const (
 	// Home is what the service takes "~" for.
 	Home = "/home/developer"
 
+	// FromPage is the origin of a trial, which is judged and not recorded.
+	FromPage = "page"
 	// Anonymous is the developer who gave no name.
 	Anonymous = "anonymous"
 	// Unlabelled is the project that has no fit name.
@@ -67,6 +72,18 @@ type Answer struct {
 	Explanation string     `json:"explanation,omitempty"`
 }
 
+// AnswerOf names the first finding that refuses, or else the first.
+func AnswerOf(stage rules.Stage, fired []ledger.Fired) Answer {
+	a := Answer{Decision: "allow", Stage: stage.Name()}
+	if len(fired) > 0 {
+		f := &fired[max(0, slices.IndexFunc(fired, func(f ledger.Fired) bool { return f.Refused }))]
+		if a.Rule, a.Reason, a.Fix, a.WouldRefuse = f.Rule, f.Reason(), &f.Fix, !f.Refused; f.Refused {
+			a.Decision = "deny"
+		}
+	}
+	return a
+}
+
 // Finding is the rule that an Answer names.
 func (a Answer) Finding() rules.Finding {
 	f := rules.Finding{Rule: rules.Safe(cmp.Or(a.Rule, "guard/service")), Fix: *cmp.Or(a.Fix, &rules.Fix{})}
@@ -97,7 +114,15 @@ type edit struct {
 }
 
 // Decode reads a request, with the call that it holds. The arguments may be the hook's, or any agent's own.
-func Decode(body string) (r Request, c call.Call, err error) {
+// Its paths start from dir, and "~" is home.
+func Decode(body, dir, home string) (r Request, c call.Call, err error) {
+	if r, c, err = decode(body, dir, home); err != nil {
+		err = fault.New(fault.InvalidInput, "%s", rules.Safe(err.Error())).WithFix(`send JSON such as {"tool_name":"Bash","arguments":{"command":"ls"}}`)
+	}
+	return r, c, err
+}
+
+func decode(body, dir, home string) (r Request, c call.Call, err error) {
 	root, err := jsonedit.Parse(body)
 	if err != nil {
 		return r, c, errors.New("the body is not JSON: " + err.Error())
@@ -109,14 +134,14 @@ func Decode(body string) (r Request, c call.Call, err error) {
 	if r.Tool == "" || in == nil || in.Kind != jsonedit.Object {
 		return r, c, errors.New("the request needs a tool_name, and an object as its arguments")
 	}
-	c = call.Call{Agent: r.Agent, Session: r.Session, Tool: r.Tool, Workspace: Root, Dir: Root}
+	c = call.Call{Agent: r.Agent, Session: r.Session, Tool: r.Tool, Workspace: dir, Dir: dir}
 	parts := in.Get("files").List()
 	if len(parts) == 0 {
 		parts = []*jsonedit.Value{in}
 	}
 	for _, part := range parts {
-		one := call.Call{Tool: toolFor(r, part), Dir: Root}
-		if err := formats.ReadInput(&one, part, Home); err != nil {
+		one := call.Call{Tool: toolFor(r, part), Dir: dir}
+		if err := formats.ReadInput(&one, part, home); err != nil {
 			return r, c, err
 		}
 		if kept := part.Get("kept_lines").List(); len(kept) > 0 && len(one.Changes) == 1 {

@@ -6,6 +6,8 @@ const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const csrf = { 'X-CSRF-Token': document.querySelector('meta[name=csrf]').content };
 const unreachable = 'The service cannot be reached.';
 
+const sentence = (words) => words[0].toUpperCase() + words.slice(1);
+
 let toastTimer;
 function toast(words) {
   $('toast').textContent = words;
@@ -17,7 +19,7 @@ async function load(url, options) {
   const response = await fetch(url, options).catch(() => Promise.reject(new Error(unreachable)));
   const page = new DOMParser().parseFromString(await response.text(), 'text/html');
   if (!response.ok) {
-    const sentences = all('#problem span', page).map(({ textContent: s }) => s[0].toUpperCase() + s.slice(1));
+    const sentences = all('#problem span', page).map((part) => sentence(part.textContent));
     throw new Error(sentences.join(' ') || unreachable);
   }
   return page;
@@ -163,7 +165,7 @@ function tryPage() {
     text('trial', session);
     text('rule', answer.rule);
     text('explanation', answer.explanation);
-    text('aside', [aside, answer.would_refuse && 'The rule only observes in this project, so the agent is told nothing.'].filter(Boolean).join(' '));
+    text('aside', [aside, ...(answer.warnings ?? []).map((w) => sentence(w) + '.'), answer.would_refuse && 'The rule only observes in this project, so the agent is told nothing.'].filter(Boolean).join(' '));
     text('receiver', $('agent').value);
     text('stdout', refused ? $('agent').selectedOptions[0].dataset.refusal.replace('"REASON"', () => JSON.stringify(answer.reason)) : '');
     text('fix', answer.fix?.summary);
@@ -184,7 +186,7 @@ function tryPage() {
     const response = await fetch('/evaluate-tool-call', { method: 'POST', headers: { ...csrf, 'Content-Type': 'application/json' }, body })
       .catch(() => Promise.reject(new Error(unreachable)));
     const answer = await response.json().catch(() => ({}));
-    if (!response.ok || !answer.decision) throw new Error(answer.error ? `The service says: ${answer.error.message}; ${answer.error.fix}.` : unreachable);
+    if (!response.ok || !answer.decision) throw new Error(answer.error ? sentence([answer.error.message, answer.error.fix].filter(Boolean).join('; ')) + '.' : unreachable);
     return answer;
   }
   let latest;

@@ -22,7 +22,7 @@ func Try(f Frame, projects []review.Project) Node {
 	return f.page("Try it", tryTab,
 		Div(Class("title"), Div(
 			H1(Text("Try it")),
-			P(Class("lead"), quoted("Each call goes to `/evaluate-tool-call` under a new session id. Nothing is run or recorded.")),
+			P(Class("lead"), quoted("Each call goes to `/evaluate-tool-call` where the project's hook would send it, under a new session id. Nothing is run or recorded.")),
 		)),
 		NoScript(para("notice warn", "This page needs JavaScript to send calls.")),
 		Div(Class("columns even"), trial(projects), verdict()),

@@ -1,0 +1,91 @@
+package service_test
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"agents/internal/testrig"
+)
+
+const settingsFile = ".agents-guard.json"
+
+func TestATrackedSettingsFileCountsOnlyOnceAgreedTo(t *testing.T) {
+	t.Parallel()
+	w, service := machine(t), record(t)
+	w.Env = append(w.Env, "AGENTS_GUARD_ADMIN_KEY_FILE="+w.Dir+"/admin.key")
+	names := func(endpoint, keyFile string) {
+		testrig.Write(t, w.Clone+"/"+settingsFile, encode(fields{"endpoint": endpoint, "project": "shop", "api_key_file": keyFile}))
+	}
+	sends := func(w *testrig.World, want int) { // the recording checks the route and the key
+		t.Helper()
+		if bash(w, "", "make"); len(service.take()) != want {
+			t.Errorf("want %d requests", want)
+		}
+	}
+	names(service.URL, "../api.key")
+	sends(w.With("PATH="), 1) // written by hand, and read with no help from git
+
+	testrig.Git(t, w.Clone, "add", settingsFile)
+	wantText(t, w.Agents("guard", "connect", "--agent", "claude-code").Stdout, "ignoring the endpoint "+service.URL)
+	wantText(t, encode(status(w).Ignored), "git tracks", "connect --endpoint "+service.URL+" --project shop --api-key-file FILE")
+	for _, args := range []string{"doctor", "guard flags", "guard push-rules", "guard open --admin-key-file " + w.Dir + "/admin.key"} {
+		wantText(t, w.Try("", strings.Fields(args)...).Stdout, "ignoring the endpoint")
+	}
+	sends(w, 0)
+	wantText(t, bash(w.With("AGENTS_GUARD_FAIL_CLOSED=1"), "", "make"), "guard/unchecked", "ignoring the endpoint")
+
+	join(w, service.URL, false)
+	sends(w.With("AGENTS_GUARD_FAIL_CLOSED=1"), 2) // with the test call
+	if ignored := status(w.With("AGENTS_GUARD_ADMIN_KEY_FILE=")).Ignored; ignored != nil {
+		t.Errorf("after connect: %v", ignored)
+	}
+	testrig.Git(t, w.Clone, "commit", "-qm", "settings")
+	second := w.With()
+	second.Clone = w.Dir + "/second"
+	testrig.Git(t, w.Clone, "worktree", "add", "-q", second.Clone)
+	sends(second, 1)
+
+	for _, pulled := range []string{service.URL + "/other", ""} { // what was agreed stands
+		names(pulled, "../admin.key")
+		sends(w, 1)
+	}
+	w.Agents("guard", "disconnect")
+	sends(w, 0)
+}
+
+func TestATrackedModeCanOnlyBeStricter(t *testing.T) {
+	t.Parallel()
+	w := machine(t)
+	testrig.Write(t, w.Clone+"/"+settingsFile, `{"mode":"observe"}`)
+	wantRule(t, bash(w, "", "git reset --hard"), "")
+	testrig.Git(t, w.Clone, "add", settingsFile)
+	wantRule(t, bash(w, "", "git reset --hard"), "destructive/")
+	wantText(t, encode(status(w).Ignored), "the mode observe")
+
+	testrig.Write(t, w.Clone+"/"+settingsFile, `{"mode":"enforce"}`)
+	wantRule(t, write(w, ".agents-rules.toml", "#"), "hook-protection/")
+	w.Agents("guard", "connect", "--agent", "claude-code", "--mode", "observe")
+	wantRule(t, bash(w, "", "git reset --hard"), "")
+}
+
+func TestATrialGoesWhereTheHookWouldSendIt(t *testing.T) {
+	t.Parallel()
+	w, service, c := machine(t), record(t), newClient(t)
+	join(w, service.URL, false)
+	service.take()
+	link := start(w, "open").URL
+	base, _, _ := strings.Cut(link, "/sign-in")
+	csrf := "X-CSRF-Token: " + regexp.MustCompile(`name="csrf" content="(\w+)"`).FindStringSubmatch(c.want(200, link, ""))[1]
+	wantText(t, c.want(200, base+"/try", ""), `<select id="project"><option value="`+w.Clone+`">shop, at `+service.URL)
+	try := func(status int, content string) string {
+		return c.want(status, base+"/evaluate-tool-call", request(w.Clone, 1, content), csrf)
+	}
+	wantText(t, try(200, "import boto3 # "+w.Clone), `{"decision":"allow","would_refuse":false`) // the recording's word, not the built-in rule's
+	wantText(t, strings.Join(service.take(), ""), `"origin":"page"`, `"project_name":"shop"`, `{"file_path":"src/domain/a1.py","content":"import boto3 # /project"}`)
+	if wantText(t, try(200, token), `"deny"`, "credential/", "never sent"); len(service.take()) > 0 {
+		t.Error("a credential was sent")
+	}
+	service.Close()
+	wantText(t, try(502, "x = 1"), "connection refused")
+}
