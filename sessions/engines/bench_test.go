@@ -23,8 +23,8 @@ func BenchmarkStateHook(b *testing.B) {
 		call := `{"hook_event_name":"PostToolUse","tool_name":"Bash","tool_input":{"command":"ls"},"tool_response":"` + strings.Repeat("x", size) + `"}`
 		cells = append(cells, bench.Cell{bench.Ratio(101, hook.Reads(call).Run, bench.Version(s.World).Run)})
 	}
-	hook.Reads(`{"hook_event_name":"Stop"}`).Run()
-	w.reaches(threads.GroupIdle) // so the hooks were heard
+	hook.Reads(`{"hook_event_name":"UserPromptSubmit"}`).Run()
+	hook.Reads(`{"hook_event_name":"Stop"}`).Prints(1, "Your turn ended with no report").Run() // so it does reach the thread
 	bench.Report(b, "a state hook, on 4 KiB of a tool's output; 40 KiB", "`agents version`", bench.Under.Of(2), cells...)
 }
 
