@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/go-git/go-git/v5/plumbing"
 )
@@ -23,6 +24,7 @@ type Reader struct {
 
 	packed     map[string]string
 	packedFile fs.FileInfo // as it was when read
+	gains      map[[2]string]map[string]bool
 }
 
 // NewReader reads the repository whose checkout has its top at clone.
@@ -31,7 +33,7 @@ func NewReader(clone string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{repo: At(clone), commonDir: loc.CommonDir}
+	r := &Reader{repo: At(clone), commonDir: loc.CommonDir, gains: map[[2]string]map[string]bool{}}
 	raw, err := os.ReadFile(filepath.Join(loc.CommonDir, "config"))
 	if conf := strings.ToLower(string(raw)); err == nil && !strings.Contains(conf, "objectformat") && !strings.Contains(conf, "refstorage") {
 		r.objects = &objects{dir: filepath.Join(loc.CommonDir, "objects"), commits: map[string]*commit{}}
@@ -50,8 +52,7 @@ func (r *Reader) Refs(ctx context.Context, names ...string) (map[string]string, 
 		if refs[name] != "" {
 			continue
 		}
-		raw, _ := os.ReadFile(filepath.Join(r.commonDir, name))
-		switch hash := strings.TrimSpace(string(raw)); {
+		switch hash := readLoose(filepath.Join(r.commonDir, name)); {
 		case hash == "":
 			notLoose = append(notLoose, name)
 		case plumbing.IsHash(hash):
@@ -70,6 +71,18 @@ func (r *Reader) Refs(ctx context.Context, names ...string) (map[string]string, 
 		}
 	}
 	return refs, nil
+}
+
+// readLoose returns what a ref's own file holds, if there is one. It takes three system calls, where os.ReadFile takes ten.
+func readLoose(path string) string {
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer syscall.Close(fd)
+	var content [64]byte
+	n, _ := syscall.Read(fd, content[:])
+	return strings.TrimSpace(string(content[:max(n, 0)]))
 }
 
 // readPackedRefs reads that file again only once git has replaced it.
@@ -106,6 +119,44 @@ func (r *Reader) Ahead(ctx context.Context, head, base, start string) (int, erro
 		return 0, err
 	}
 	return strconv.Atoi(out)
+}
+
+// StillAhead is Ahead for a head that was so many ahead of an earlier base. It reads what the base has gained
+// since, once for all heads, and not its whole history since each one's start.
+func (r *Reader) StillAhead(ctx context.Context, head, base, start, earlier string, was int) (int, error) {
+	if head == start || head == base {
+		return 0, nil
+	}
+	gained, own := r.gained(ctx, earlier, base), map[string]bool{}
+	if gained == nil || was > 0 && (r.objects == nil || !r.walk(head, start, own)) {
+		return r.Ahead(ctx, head, base, start)
+	}
+	for commit := range own {
+		if gained[commit] {
+			was--
+		}
+	}
+	return was, nil
+}
+
+// gained returns the commits that to has and from lacks, or nil unless to has all of from.
+func (r *Reader) gained(ctx context.Context, from, to string) map[string]bool {
+	commits, known := r.gains[[2]string{from, to}]
+	if known {
+		return commits
+	}
+	if commits = map[string]bool{}; r.objects == nil || !r.walk(to, from, commits) {
+		out, err := r.repo.Run(ctx, "rev-list", "--left-right", from+"..."+to, "--")
+		clear(commits)
+		for _, line := range strings.Fields(out) {
+			commits[line[1:]] = true
+		}
+		if err != nil || strings.Contains(out, "<") {
+			commits = nil
+		}
+	}
+	r.gains[[2]string{from, to}] = commits
+	return commits
 }
 
 // walk adds to seen the commits from tip back to start. It gives up on any path that does not end at start,

@@ -36,6 +36,11 @@ func TestAheadAgreesWithGitOnAnyHistory(t *testing.T) {
 		if want := testrig.Git(t, dir, "rev-list", "--count", head, "^"+base, "^"+start); err != nil || strconv.Itoa(got) != want {
 			t.Errorf("%s less %s and %s: got %d, %v; want %s", head, base, start, got, err, want)
 		}
+		earlier := pick()
+		was, _ := reader.Ahead(t.Context(), head, earlier, start)
+		if still, err := reader.StillAhead(t.Context(), head, base, start, earlier, was); err != nil || still != got {
+			t.Errorf("%s less %s and %s, from %d at %s: got %d, %v; want %d", head, base, start, was, earlier, still, err, got)
+		}
 	}
 }
 

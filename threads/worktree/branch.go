@@ -34,7 +34,12 @@ func Standings(ctx context.Context, ts []*threads.Thread, head func(*threads.Thr
 			if now.Head == "" || now.Base == "" || now.Head == last.Head && now.Base == last.Base {
 				continue
 			}
-			if now.Ahead, err = reader.Ahead(ctx, now.Head, now.Base, checkout.Start); err == nil {
+			if now.Head == last.Head {
+				now.Ahead, err = reader.StillAhead(ctx, now.Head, now.Base, checkout.Start, last.Base, last.Ahead)
+			} else {
+				now.Ahead, err = reader.Ahead(ctx, now.Head, now.Base, checkout.Start)
+			}
+			if err == nil {
 				moved[i] = &now
 			}
 		}
