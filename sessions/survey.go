@@ -1,6 +1,7 @@
 package sessions
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -54,14 +55,22 @@ func (h Host) Survey(ctx context.Context, ts []*threads.Thread) ([]Sighting, err
 			seen[i].Standing = now
 		}
 	})
-	defer reading.Wait()
-	h.surveyPanes(ctx, ts, seen)
-	// After the panes: a launcher posts its exit before its pane dies.
-	for i, t := range ts {
-		var err error
-		if seen[i].Letters, err = inbox.Collect[threads.News](h.folder(t).Mailbox()); err != nil {
-			return nil, err
+	failures := make([]error, len(ts))
+	collect := func(i int) { seen[i].Letters, failures[i] = inbox.Collect[threads.News](h.folder(ts[i]).Mailbox()) }
+	reading.Go(func() {
+		for i := range ts {
+			collect(i)
 		}
+	})
+	h.surveyPanes(ctx, ts, seen)
+	reading.Wait()
+	for i := range ts {
+		if seen[i].Pane == PaneDead || seen[i].Pane == PaneGone {
+			collect(i) // again, since a launcher posts its exit just before its pane dies
+		}
+	}
+	if err := cmp.Or(failures...); err != nil {
+		return nil, err
 	}
 	return seen, nil
 }
