@@ -28,7 +28,7 @@ const footprintsFile = "footprints.json"
 // Update predicts conflicts, and finds changes outside what a thread owns, for the heads that the last reconcile
 // saw. While none has moved it reads the record and nothing else.
 func Update(ctx context.Context, p *state.Project) error {
-	ts, err := p.Current(ctx)
+	ts, err := p.Unfinished(ctx)
 	if err == nil {
 		err = NoticeMerged(ctx, p, ts)
 	}
@@ -40,7 +40,7 @@ func Update(ctx context.Context, p *state.Project) error {
 		return err
 	}
 	defer release()
-	ts, err = p.Current(ctx)
+	ts, err = p.Unfinished(ctx)
 	if err != nil || !slices.ContainsFunc(ts, stale) {
 		return err
 	}

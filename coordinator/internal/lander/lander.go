@@ -107,7 +107,7 @@ func (k *track) run(ctx context.Context, complain func(error)) {
 
 // step sorts the track's threads into lanes, and gives a turn to each lane that has changed or is due.
 func (k *track) step(ctx context.Context) error {
-	followed, err := k.Current(ctx)
+	followed, err := k.Unfinished(ctx)
 	if err != nil {
 		return err
 	}

@@ -134,7 +134,7 @@ func (k *track) finish(ctx context.Context, c landing.Candidate, landed threads.
 			t.Accepted.Evidence += "; " + landed.Evidence
 		}
 		// While more are on their way, the lead has nothing to decide. If that cannot be told, it is woken.
-		others, _ := records.Current(ctx, tx.DB, k.Slug)
+		others, _ := records.Unfinished(ctx, tx.DB, k.Slug)
 		more := slices.ContainsFunc(others, func(other *threads.Thread) bool { return other.ID != t.ID && other.Following() })
 		tx.Announce(inbox.Event{Kind: inbox.KindLanded, Thread: string(t.ID), Text: words, Progress: more && !leftOver})
 		tx.Receipt(store.Receipt{What: "land", Thread: string(t.ID), Detail: landed.Commit})

@@ -32,7 +32,7 @@ type opener struct {
 // openAll opens the threads side by side, each with the environment that env gives for it.
 func openAll(ctx context.Context, p *state.Project, leaving []*Departure, env func(threads.ID) []string, emit func(*Departure)) {
 	o := opener{Project: p, authorised: sync.OnceValues(func() ([]*threads.Thread, error) {
-		ts, err := p.Current(ctx)
+		ts, err := p.Unfinished(ctx)
 		return slices.DeleteFunc(ts, func(t *threads.Thread) bool { return t.Plan == nil }), err
 	})}
 	par.Few(leaving, func(_ int, d *Departure) {

@@ -30,7 +30,7 @@ func newQueue(ts []*threads.Thread, maxParallel int) *queue {
 }
 
 func loadQueue(ctx context.Context, from store.Querier, record *records.Project) (*queue, error) {
-	ts, err := records.Current(ctx, from, record.Slug)
+	ts, err := records.Unfinished(ctx, from, record.Slug)
 	q := newQueue(ts, record.MaxParallel)
 	if err == nil {
 		q.machines, err = loadSlots(ctx, from, ts)
@@ -91,7 +91,7 @@ func loadSlots(ctx context.Context, q store.Querier, ts []*threads.Thread) (slot
 	if !slices.ContainsFunc(ts, func(t *threads.Thread) bool { return t.Machine != "" }) {
 		return held, nil
 	}
-	all, err := records.Current(ctx, q, "")
+	all, err := records.Unfinished(ctx, q, "")
 	for _, t := range all {
 		if t.HoldsSlot() {
 			held[t.Machine]++

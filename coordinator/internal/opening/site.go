@@ -43,7 +43,7 @@ func (pl *planner) meet(ctx context.Context, ids []threads.ID) (leave func(), er
 	if len(wanted) == 0 {
 		return func() {}, nil
 	}
-	all, err := records.Current(ctx, pl.DB, "")
+	all, err := records.Unfinished(ctx, pl.DB, "")
 	if err != nil {
 		return nil, err
 	}

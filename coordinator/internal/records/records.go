@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"time"
 
+	quickjson "github.com/segmentio/encoding/json"
+
 	"agents/inbox"
 	"agents/internal/fault"
 	"agents/internal/store"
@@ -22,6 +24,7 @@ CREATE TABLE threads (
 	project  TEXT NOT NULL REFERENCES projects,
 	id       TEXT NOT NULL,
 	archived INTEGER NOT NULL,
+	finished INTEGER NOT NULL,
 	port     INTEGER,          -- the first of its ports, for as long as it has them
 	revision INTEGER NOT NULL, -- rises with every write to any thread
 	record   TEXT NOT NULL,
@@ -29,6 +32,7 @@ CREATE TABLE threads (
 );
 CREATE INDEX threads_by_revision ON threads (revision);
 CREATE INDEX threads_by_archived ON threads (archived, project);
+CREATE INDEX threads_by_finished ON threads (finished, project);
 CREATE INDEX threads_by_port ON threads (port) WHERE port IS NOT NULL;
 -- Apart, so that listing threads never reads them.
 CREATE TABLE briefs (project TEXT NOT NULL, id TEXT NOT NULL, brief TEXT NOT NULL, UNIQUE (project, id));
@@ -72,7 +76,7 @@ func scan[T any](rows *sql.Rows) (*T, error) {
 		return nil, err
 	}
 	record := new(T)
-	return record, json.Unmarshal(raw, record)
+	return record, quickjson.Unmarshal(raw, record) // in a third of the time, and every look decodes every record
 }
 
 // Projects returns every project, oldest first.
@@ -112,10 +116,19 @@ func Threads(ctx context.Context, q store.Querier, slug threads.Slug) ([]*thread
 
 // Current returns the threads that are not archived: one project's, or every project's for an empty slug.
 func Current(ctx context.Context, q store.Querier, slug threads.Slug) ([]*threads.Thread, error) {
+	return threadsWhere(ctx, q, slug, `archived = 0`)
+}
+
+// Unfinished is Current less the finished threads, whose number grows for as long as a project lasts.
+func Unfinished(ctx context.Context, q store.Querier, slug threads.Slug) ([]*threads.Thread, error) {
+	return threadsWhere(ctx, q, slug, `finished = 0`)
+}
+
+func threadsWhere(ctx context.Context, q store.Querier, slug threads.Slug, where string) ([]*threads.Thread, error) {
 	if slug == "" {
-		return store.All(ctx, q, scan[threads.Thread], `SELECT record FROM threads WHERE archived = 0 ORDER BY project, rowid`)
+		return store.All(ctx, q, scan[threads.Thread], `SELECT record FROM threads WHERE `+where+` ORDER BY project, rowid`)
 	}
-	return store.All(ctx, q, scan[threads.Thread], `SELECT record FROM threads WHERE archived = 0 AND project = ? ORDER BY rowid`, slug)
+	return store.All(ctx, q, scan[threads.Thread], `SELECT record FROM threads WHERE `+where+` AND project = ? ORDER BY rowid`, slug)
 }
 
 // Revision marks the present, for ChangedSince.
@@ -158,9 +171,10 @@ func SaveThread(ctx context.Context, tx store.Querier, t *threads.Thread) error 
 		port = &t.Checkout.Port
 	}
 	_, err = tx.ExecContext(ctx, `
-		INSERT INTO threads VALUES (?, ?, ?, ?, (SELECT coalesce(max(revision), 0) + 1 FROM threads), ?)
-		ON CONFLICT DO UPDATE SET archived = excluded.archived, port = excluded.port, revision = excluded.revision, record = excluded.record`,
-		t.Project, t.ID, t.Archived, port, string(raw))
+		INSERT INTO threads VALUES (?, ?, ?, ?, ?, (SELECT coalesce(max(revision), 0) + 1 FROM threads), ?)
+		ON CONFLICT DO UPDATE SET
+			archived = excluded.archived, finished = excluded.finished, port = excluded.port, revision = excluded.revision, record = excluded.record`,
+		t.Project, t.ID, t.Archived, t.Finished(), port, string(raw))
 	if err == nil && t.Brief != "" {
 		_, err = tx.ExecContext(ctx, `INSERT OR REPLACE INTO briefs VALUES (?, ?, ?)`, t.Project, t.ID, t.Brief)
 	}

@@ -145,7 +145,7 @@ func Pending(ctx context.Context, p *state.Project) (bool, error) {
 	if p.Record.Scheduled() {
 		return true, nil
 	}
-	ts, err := p.Current(ctx)
+	ts, err := p.Unfinished(ctx)
 	return slices.ContainsFunc(ts, (*threads.Thread).NeedsRunner) || wake.NeedsRunner(ctx, p, ts), err
 }
 

@@ -44,6 +44,11 @@ func (p *Project) Current(ctx context.Context) ([]*threads.Thread, error) {
 	return records.Current(ctx, p.DB, p.Slug)
 }
 
+// Unfinished is Current less the finished.
+func (p *Project) Unfinished(ctx context.Context) ([]*threads.Thread, error) {
+	return records.Unfinished(ctx, p.DB, p.Slug)
+}
+
 // Named leaves out an id that cannot be read: the verb refuses that one in its own turn.
 func (p *Project) Named(ctx context.Context, ids []threads.ID) (ts []*threads.Thread) {
 	for _, id := range ids {

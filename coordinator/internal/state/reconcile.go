@@ -48,6 +48,8 @@ type scope struct {
 	only []string
 	// acting are the threads that the verb is about to act on, which therefore wait for no runner.
 	acting []threads.ID
+	// unfinished leaves the finished threads out.
+	unfinished bool
 }
 
 // Reconcile brings the current threads of a project, or with an empty slug those of all, up to date with their
@@ -96,8 +98,12 @@ func (s *Store) reconcile(ctx context.Context, reach scope) (Board, error) {
 	if err != nil {
 		return nil, err
 	}
+	load := records.Current
+	if reach.unfinished {
+		load = records.Unfinished
+	}
 	// The record is read before tmux is, so a thread that it calls running had its pane by then.
-	ts, err := records.Current(ctx, s.DB, reach.project)
+	ts, err := load(ctx, s.DB, reach.project)
 	if err != nil {
 		return nil, err
 	}

@@ -24,6 +24,7 @@ type Watch struct {
 	watcher *fsnotify.Watcher // nil where the system has none to spare
 	watched map[string]bool
 	partial bool // some mailbox could not be watched
+	quiet   bool // the last wait ended with no sign of a change
 	far     listeners
 }
 
@@ -68,15 +69,17 @@ func (w *Watch) addMailboxes() (added bool) {
 }
 
 // Reconcile is the project's. It leaves other machines to the watch's listeners, so that a silent one delays no news of the rest.
+// A poll that nothing prompted leaves out the finished threads, which have no pane to lose.
 func (w *Watch) Reconcile(ctx context.Context) (Board, error) {
 	if w.project.LooksOnly { // which has no listeners
 		return w.project.Reconcile(ctx)
 	}
-	return w.project.ReconcileHere(ctx)
+	return w.project.reconcile(ctx, scope{project: w.project.Slug, only: []string{here}, unfinished: w.quiet})
 }
 
 // Next returns after a change, or after poll at the latest. It fails only when ctx ends.
 func (w *Watch) Next(ctx context.Context, poll time.Duration) error {
+	w.quiet = false
 	w.far.follow(ctx, w.project)
 	if w.addMailboxes() { // a letter may have come before the watch did
 		return ctx.Err()
@@ -95,6 +98,7 @@ func (w *Watch) Next(ctx context.Context, poll time.Duration) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-deadline:
+			w.quiet = !changed && !w.partial
 			return nil
 		case <-overflow: //nolint:errcheck // whatever went wrong, a fresh look mends it
 			return nil

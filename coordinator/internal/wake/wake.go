@@ -135,7 +135,7 @@ func NeedsRunner(ctx context.Context, p *state.Project, ts []*threads.Thread) bo
 // SeeTo is for a verb that has opened a thread. It starts the runner if the wake needs that, and says so if nobody
 // will wake the lead.
 func SeeTo(ctx context.Context, p *state.Project) (notes []string) {
-	if ts, _ := p.Current(ctx); !p.RunnerAlive() && NeedsRunner(ctx, p, ts) {
+	if ts, _ := p.Unfinished(ctx); !p.RunnerAlive() && NeedsRunner(ctx, p, ts) {
 		if err := p.EnsureRunner(ctx); err != nil {
 			notes = append(notes, fmt.Sprintf("the runner did not start: %v", err))
 		}
