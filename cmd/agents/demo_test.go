@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -9,7 +10,14 @@ import (
 
 func TestTheDemoEndsWithItsThreadsLanded(t *testing.T) {
 	t.Parallel()
-	shown := testrig.NewWorld(t).Agents("demo", "--text-output").Stdout
+	testrig.Need(t, "make", "git", "tmux")
+	demo := exec.Command("sh", "-c", testrig.Example(t, "README.md", "make demo"))
+	demo.Dir = testrig.Root()
+	out, err := demo.CombinedOutput()
+	shown := string(out)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, shown)
+	}
 	wantWords(t, shown, "did not land (round 1 of 3)", "All three have landed", "Keep both lines of CHANGES.md", "Total a basket (HEAD -> main)")
 	if _, history, _ := strings.Cut(shown, "$ git log"); strings.Contains(history, "agents/shop") {
 		t.Errorf("a branch is left:%s", history)

@@ -32,6 +32,9 @@ import (
 //	until SCRIPT                  runs a line of shell until it succeeds
 //	group SLUG ID GROUP           waits until a thread is in that group
 //	gone PIDFILE                  waits until that process has ended
+//	example PAGE WORDS [OLD NEW]...       runs the manual's example that holds those words
+//	pane PAGE WORDS                       does so in a new tmux session, whose id it prints
+//	excerpt PAGE WORDS FILE [OLD NEW]...  writes it to a file
 //	snapshot, unchanged           check that nothing was recorded, made or opened between the two
 func TestScript(t *testing.T) {
 	testrig.Need(t, "git", "tmux")
@@ -61,6 +64,16 @@ func TestScript(t *testing.T) {
 			"repo": makeRepo, "json": checkJSON, "save": save, "fails": fails, "await": await, "until": until, "gone": gone,
 			"group": func(ts *testscript.TestScript, _ bool, args []string) {
 				await(ts, false, []string{"threads." + args[1] + ".group", args[2], "overview", args[0]})
+			},
+			"example": func(ts *testscript.TestScript, neg bool, args []string) {
+				program("sh", "-c")(ts, neg, []string{testrig.Example(t, args[0], args[1], args[2:]...)})
+			},
+			"pane": func(ts *testscript.TestScript, _ bool, args []string) {
+				example := "unset TMUX; " + testrig.Example(t, args[0], args[1])
+				ts.Check(ts.Exec("tmux", "-u", "-S", ts.Getenv("AGENTS_TMUX_SOCKET"), "new-session", "-dP", "-F", "#{session_id}", "sh", "-c", example))
+			},
+			"excerpt": func(ts *testscript.TestScript, _ bool, args []string) {
+				testrig.Write(t, ts.MkAbs(args[2]), testrig.Example(t, args[0], args[1], args[3:]...))
 			},
 			"snapshot": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Setenv("SNAPSHOT", snapshot(ts)) },
 			"unchanged": func(ts *testscript.TestScript, _ bool, _ []string) {

@@ -1,10 +1,16 @@
 package cli
 
 import (
+	"fmt"
+	"io"
+
 	"github.com/spf13/cobra"
 
 	"agents/coordinator"
+	"agents/internal/config"
 	"agents/sessions"
+	"agents/sessions/engines"
+	"agents/sessions/remote"
 	"agents/threads"
 )
 
@@ -34,6 +40,64 @@ func (a *app) runnerVerb() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			a.asText = true
 			return coordinator.RunRunner(cmd.Context(), args[0], threads.Slug(args[1]))
+		},
+	}
+}
+
+// stateHookVerb is what an engine's state hooks run. It always exits 0: some engines take a failure for a refusal.
+func (a *app) stateHookVerb() *cobra.Command {
+	return &cobra.Command{
+		Use:    "_hook <kind of engine>",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		Run:    func(_ *cobra.Command, args []string) { sessions.Hook(args[0], a.stdin, a.stdout) },
+	}
+}
+
+// wakeVerb is Claude Code's wake hook. Status 2 starts a turn of the model, so no failure may end in that.
+func (a *app) wakeVerb() *cobra.Command {
+	const startTurn = exitStatus(2)
+	return &cobra.Command{
+		Use:                engines.WakeVerb,
+		Hidden:             true,
+		DisableFlagParsing: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			call, wakeable := engines.ReadWakeCall(a.stdin)
+			home, err := config.FindHome()
+			if _, isWorker := threads.CurrentWorker(home); isWorker || !wakeable {
+				return nil
+			}
+			ctx, stop := interruptible(cmd.Context())
+			defer stop()
+			var nudge string
+			if err == nil {
+				nudge, err = coordinator.AwaitNudge(ctx, home, call)
+			}
+			switch {
+			case nudge != "":
+				fmt.Fprintln(a.stderr, nudge)
+				return startTurn
+			case err != nil && ctx.Err() == nil:
+				fmt.Fprintln(a.stderr, "agents: the wake hook failed:", err)
+				return exitStatus(1)
+			}
+			return nil
+		},
+	}
+}
+
+// hostVerb is what a lead runs on another machine. With no folder it prints its environment, for a login shell to run.
+func (a *app) hostVerb() *cobra.Command {
+	return &cobra.Command{
+		Use:    "_host [<folder>]",
+		Hidden: true,
+		Args:   cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if a.asText = true; len(args) == 0 {
+				_, err := io.WriteString(a.stdout, remote.PrintEnv())
+				return err
+			}
+			return remote.Serve(cmd.Context(), args[0], a.stdin, a.stdout)
 		},
 	}
 }

@@ -55,3 +55,7 @@ func (a *app) readFile(path string, limit int, what string) (content string, err
 	}
 	return content, err
 }
+
+func confirmFlag(cmd *cobra.Command, words *string) {
+	cmd.Flags().StringVar(words, "confirm", "", "the user's own words of consent, kept in the receipt")
+}

@@ -15,54 +15,6 @@ import (
 	"agents/threads/worktree"
 )
 
-func (a *app) contextVerb() *cobra.Command {
-	return a.onProject(&cobra.Command{
-		Use:     "context <slug>",
-		Short:   "Print all that a lead needs for a turn",
-		Example: "  agents context shop",
-	}, 0, 0, func(ctx context.Context, p *coordinator.Project, _ []threads.ID) error {
-		return a.printContext(ctx, p, coordinator.Result{})
-	})
-}
-
-func (a *app) printContext(ctx context.Context, p *coordinator.Project, result coordinator.Result) error {
-	c, err := p.Context(ctx)
-	if err != nil {
-		return err
-	}
-	result.Next = c.Suggested
-	return a.printAlone(&contextLine{line: a.lineOf(result).line, Context: c})
-}
-
-type contextLine struct {
-	line
-	*coordinator.Context
-}
-
-func (l *contextLine) text(p *page) {
-	for _, part := range [][2]string{{"goal", l.Goal}, {"done means", l.DoneMeans}, {"standing instructions", l.Instructions}, {"memory", l.Memory}} {
-		if part[1] != "" {
-			p.linef("%s:", part[0])
-			p.quote(part[1])
-		}
-	}
-	if len(l.Clipped) > 0 {
-		p.linef("the whole is in %s", text.Join(l.Clipped))
-	}
-	p.linef("")
-	var rows [][]any
-	for _, t := range l.Threads {
-		rows = append(rows, []any{t.ID, t.Group, t.Latest()})
-	}
-	p.rowsWithNews(rows)
-	p.linef("")
-	p.events(l.Events)
-	if l.MoreEvents > 0 {
-		p.linef("and %d more: agents inbox drain %s", l.MoreEvents, l.Project)
-	}
-	p.wake(l.Wake)
-}
-
 func (a *app) overviewVerb() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{

@@ -67,14 +67,15 @@ func (a *app) printSetup(cmd *cobra.Command, target, program string) error {
 	if target == engines.Claude {
 		return a.printJSON(engines.ClaudeLeadSettings(program), "  ")
 	}
-	if timer, is := timers()[target]; is {
-		return a.printTimer(timer)
-	}
-	write, known := map[string]func() string{"codex": allowlist.CodexLead, "gemini": allowlist.GeminiLead, "muse": allowlist.MuseLead}[target]
-	if !known {
+	content, err := setup.Timer(target, program)
+	if write, known := map[string]func() string{"codex": allowlist.CodexLead, "gemini": allowlist.GeminiLead, "muse": allowlist.MuseLead}[target]; known {
+		content = write()
+	} else if err != nil {
+		return err
+	} else if content == "" {
 		return usage(cmd, "there is nothing to print for %q", target)
 	}
-	_, err := io.WriteString(a.stdout, write())
+	_, err = io.WriteString(a.stdout, content)
 	return err
 }
 

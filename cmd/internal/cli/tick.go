@@ -2,15 +2,11 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"agents/coordinator"
-	"agents/internal/config"
-	"agents/sessions/engines"
-	"agents/threads"
 )
 
 func (a *app) tickVerb() *cobra.Command {
@@ -127,36 +123,4 @@ func (p *page) wake(w coordinator.Wake) {
 		said += ", but " + w.Lacks
 	}
 	p.linef("wake: %s", said)
-}
-
-// wakeVerb is Claude Code's wake hook. Status 2 starts a turn of the model, so no failure may end in that.
-func (a *app) wakeVerb() *cobra.Command {
-	const startTurn = exitStatus(2)
-	return &cobra.Command{
-		Use:                engines.WakeVerb,
-		Hidden:             true,
-		DisableFlagParsing: true,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			call, wakeable := engines.ReadWakeCall(a.stdin)
-			home, err := config.FindHome()
-			if _, isWorker := threads.CurrentWorker(home); isWorker || !wakeable {
-				return nil
-			}
-			ctx, stop := interruptible(cmd.Context())
-			defer stop()
-			var nudge string
-			if err == nil {
-				nudge, err = coordinator.AwaitNudge(ctx, home, call)
-			}
-			switch {
-			case nudge != "":
-				fmt.Fprintln(a.stderr, nudge)
-				return startTurn
-			case err != nil && ctx.Err() == nil:
-				fmt.Fprintln(a.stderr, "agents: the wake hook failed:", err)
-				return exitStatus(1)
-			}
-			return nil
-		},
-	}
 }

@@ -36,7 +36,7 @@ func playsTheDemo(t *testing.T, program string) {
 	t.Parallel()
 	w := testrig.NewWorld(t)
 	w.Clone, w.Env = w.Home, append(w.Env, "PATH="+testrig.SystemPath(t))
-	if out := run(w, program, "demo"); !strings.Contains(out, "Total a basket") || !strings.Contains(out, "git log --graph") {
+	if out := run(w, "sh", "-c", "PATH=\"$0:$PATH\"; "+testrig.Example(t, "install.md", "agents doctor"), filepath.Dir(program)); !strings.Contains(out, "Total a basket") || !strings.Contains(out, "git log --graph") {
 		t.Errorf("the demo did not get to its end:\n%s", out)
 	}
 }
@@ -61,7 +61,7 @@ func TestDist(t *testing.T) {
 		playsTheDemo(t, filepath.Join(prefix, "bin", "agents"))
 	}
 	t.Run("tarball", func(t *testing.T) {
-		run(w, "sh", "-c", "mkdir ../tar && tar -xzf ../agents-*.tar.gz -C ../tar --strip-components 1")
+		run(w, "sh", "-c", "mkdir ../tar && "+testrig.Example(t, "install.md", "tar -xzf", "dist/", "../", "~/.local", "../tar"))
 		unpacked(t, filepath.Join(w.Dir, "tar"), "man/man1/agents-go.1", "zsh/site-functions/_agents")
 	})
 	t.Run("deb", func(t *testing.T) {
@@ -71,6 +71,11 @@ func TestDist(t *testing.T) {
 		debs, _ := filepath.Glob(w.Dir + "/*.deb")
 		if len(debs) != 1 || !strings.Contains(run(w, "dpkg-deb", "--field", debs[0], "Depends"), "tmux") {
 			t.Fatalf("no package that depends on tmux: %q", debs)
+		}
+		// As far as it can go without changing the machine.
+		install := testrig.Example(t, "install.md", "apt install", "sudo apt install", "apt install --simulate", "./dist/", "../")
+		if out := run(w.With("PATH=/usr/bin:/bin"), "sh", "-c", install); !strings.Contains(out, "Inst agents") {
+			t.Errorf("apt would not install it:\n%s", out)
 		}
 		run(w, "dpkg-deb", "--extract", debs[0], filepath.Join(w.Dir, "deb"))
 		unpacked(t, filepath.Join(w.Dir, "deb", "usr"), "man/man1/agents-go.1.gz", "zsh/vendor-completions/_agents")
@@ -82,7 +87,7 @@ func TestMakeInstall(t *testing.T) {
 	testrig.Need(t, "make", "man", "bash", "zsh", "fish")
 	w := testrig.NewWorld(t)
 	prefix := filepath.Join(w.Dir, "my tools")
-	inCheckout(t, nil, "make", "install", "PREFIX="+prefix)
+	inCheckout(t, []string{"PREFIX=" + prefix}, "sh", "-c", testrig.Example(t, "README.md", "make install"))
 	t.Cleanup(func() {
 		inCheckout(t, nil, "make", "uninstall", "PREFIX="+prefix)
 		_ = filepath.WalkDir(prefix, func(path string, d fs.DirEntry, _ error) error {

@@ -1,4 +1,4 @@
-package cli
+package setup
 
 import (
 	"fmt"
@@ -7,37 +7,28 @@ import (
 	"path/filepath"
 	"strings"
 
-	"agents/internal/build"
 	"agents/internal/config"
 	"agents/internal/fault"
 	"agents/internal/shellwords"
 )
 
-// timers write, for `setup --print`, the entry that has a system's timer run a command every five minutes.
-func timers() map[string]func(command []string) string {
-	return map[string]func([]string) string{"cron": cronEntry, "systemd": systemdUnits, "launchd": launchdAgent}
-}
-
-// printTimer prints one for `agents tick`, with this shell's state folder: a timer inherits no variable.
-func (a *app) printTimer(write func(command []string) string) error {
-	self, err := build.Self()
-	if err != nil {
-		return err
-	}
+// Timer returns the entry that has cron, systemd or launchd run `agents tick` every five minutes, or "" for any other
+// name. It names this shell's state folder, since a timer inherits no variable.
+func Timer(name, self string) (string, error) {
+	write, known := map[string]func([]string) string{"cron": cronEntry, "systemd": systemdUnits, "launchd": launchdAgent}[name]
 	home, err := config.FindHome()
-	if err != nil {
-		return err
+	if !known || err != nil {
+		return "", err
 	}
 	command := []string{"/usr/bin/env", "XDG_STATE_HOME=" + filepath.Dir(home.State), "XDG_CONFIG_HOME=" + filepath.Dir(home.Config), self, "tick"}
 	if os.Getenv("AGENTS_HOME") != "" {
 		command = []string{"/usr/bin/env", "AGENTS_HOME=" + home.State, self, "tick"}
 	}
 	if strings.ContainsAny(strings.Join(command, ""), "\r\n") || strings.Contains(self, "=") {
-		return fault.New(fault.InvalidInput, "a timer cannot run %q with the state folder %q", self, home.State).
+		return "", fault.New(fault.InvalidInput, "a timer cannot run %q with the state folder %q", self, home.State).
 			WithFix("use paths with no line break, and no = in the program's")
 	}
-	_, err = fmt.Fprint(a.stdout, write(command))
-	return err
+	return write(command), nil
 }
 
 // cronEntry escapes each percent sign, which cron takes for a line break. Some crons leave the backslash in,

@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"agents/coordinator"
+	"agents/threads"
+)
+
+func (a *app) goVerb() *cobra.Command {
+	var options coordinator.GoOptions
+	cmd := &cobra.Command{
+		Use:     "go <slug> <id>...",
+		Short:   "Open threads, each in its own worktree and tmux session",
+		Example: "  agents go shop api web",
+	}
+	cmd.Flags().BoolVar(&options.Unattended, "unattended", false, "allow threads that were proposed to skip permission prompts")
+	cmd.Flags().BoolVar(&options.Fresh, "fresh", false, "reopen with a new conversation, told what was done so far")
+	cmd.Flags().StringVar(&options.Engine, "engine", "", "open with this engine instead")
+	return a.onProject(cmd, 1, many, func(ctx context.Context, p *coordinator.Project, ids []threads.ID) error {
+		lines := tally{app: a}
+		return lines.done(p.Go(ctx, ids, options, lines.result))
+	})
+}
+
+func (a *app) resumeVerb() *cobra.Command {
+	var options coordinator.ResumeOptions
+	cmd := &cobra.Command{
+		Use:     "resume <slug>",
+		Short:   "Become a project's lead, and print its context",
+		Example: "  agents resume shop --reopen",
+	}
+	cmd.Flags().BoolVar(&options.Takeover, "takeover", false, "take the project from a lead that still runs")
+	cmd.Flags().BoolVar(&options.Reopen, "reopen", false, "reopen orphaned threads and the runner")
+	confirmFlag(cmd, &options.Confirm)
+	return a.onProject(cmd, 0, 0, func(ctx context.Context, p *coordinator.Project, _ []threads.ID) error {
+		result, err := p.Resume(ctx, options)
+		if err != nil {
+			return err
+		}
+		return a.printContext(ctx, p, result)
+	})
+}

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"agents/coordinator"
+)
+
+func (a *app) initVerb() *cobra.Command {
+	var f coordinator.Founding
+	var detach bool
+	cmd := &cobra.Command{
+		Use:     "init [<slug>] --goal TEXT",
+		Short:   "Make a project, with you as its lead",
+		Example: `  agents init shop --goal "Rate-limit the shop" --done-means "The load test passes"`,
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if len(args) == 0 {
+				if args = []string{string(coordinator.SlugHere())}; args[0] == "" {
+					return usage(cmd, "name the project: this folder is not in a repository")
+				}
+			}
+			if f.Slug, err = a.parseSlug(args[0]); err != nil {
+				return err
+			}
+			c, err := a.open(cmd.Context())
+			if err != nil {
+				return err
+			}
+			found := c.Init
+			if detach {
+				found = c.InitDetached
+			}
+			p, result, err := found(cmd.Context(), f)
+			if err != nil {
+				return err
+			}
+			return a.print(&initLine{line: a.lineOf(result).line, Settings: p.Settings(), Lead: result.Thread})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.Goal, "goal", "", "what the project is for; every worker is told")
+	flags.StringVar(&f.DoneMeans, "done-means", "", "how to tell that the goal is met")
+	flags.StringArrayVar(&f.Repos, "repo", nil, "a repository of the project; may be repeated (default: this one)")
+	flags.StringVar(&f.Base, "base", "", "the branch that threads start from and land on (default: the current one)")
+	flags.StringVar(&f.Engine, "engine", "", "the threads' engine (default: the first installed)")
+	flags.IntVar(&f.MaxParallel, "max-parallel", 4, "how many threads may work at once")
+	flags.StringVar(&f.Land, "land", "", "how branches land: local, push or pr (default: local)")
+	flags.BoolVar(&f.Unattended, "unattended", false, "allow threads that skip permission prompts")
+	flags.BoolVar(&detach, "detach", false, "open a lead agent in tmux, instead of leading it yourself")
+	_ = cmd.MarkFlagRequired("goal")
+	return cmd
+}
+
+type initLine struct {
+	line
+	coordinator.Settings
+	Lead *coordinator.View `json:"lead,omitempty"`
+}
+
+func (l *initLine) text(p *page) {
+	p.linef("%s: engine %s, %d at a time, landing %s", l.Project, l.Engine, l.MaxParallel, l.Land)
+	for _, repo := range l.Repos {
+		p.linef("  %s, from %s", repo.Path, repo.Base)
+	}
+	if l.Lead != nil {
+		p.linef("its lead, %s, is in tmux session %s", l.Lead.Engine, l.Lead.Session)
+	}
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"agents/coordinator"
+	"agents/internal/fault"
+)
+
+// threadLine is the line of a verb that acted on one thread, or on none.
+type threadLine struct {
+	line
+	Thread *coordinator.View `json:"thread,omitempty"`
+}
+
+func (a *app) lineOf(r coordinator.Result) threadLine {
+	l := threadLine{line: line{Progress: r.Notes, Receipt: r.Receipt, Next: r.Next}, Thread: r.Thread}
+	if r.Err != nil {
+		l.Error = a.cause(r.Err)
+	}
+	return l
+}
+
+func (l *threadLine) text(p *page) {
+	var did string
+	if l.Receipt != nil {
+		did = map[string]string{"ack": "marked read", "report": "report filed", "answer": "answered", "remember": "remembered", "inbox put": "event filed"}[l.Verb]
+	}
+	switch t := l.Thread; {
+	case t != nil && t.Status != "":
+		p.thread(t, did)
+	case t != nil && l.Error != nil && l.Error.Code == fault.HostUnreachable: // whose message names only the machine
+		p.linef("%s: out of reach", t.ID)
+	case t == nil && l.Receipt != nil:
+		p.linef("%s (receipt %s)", cmp.Or(did, l.Verb+": done"), l.Receipt.ID)
+	}
+}
+
+// printResult prints what a verb returned.
+func (a *app) printResult(r coordinator.Result, err error) error {
+	if err != nil {
+		return err
+	}
+	l := a.lineOf(r)
+	return a.print(&l)
+}
+
+// tally prints a line for each thread as it finishes, and works out the exit status of them all.
+type tally struct {
+	*app
+	mu    sync.Mutex
+	exits []int
+	next  []string // as text, each is said once, after the last thread
+	err   error
+}
+
+func (t *tally) result(r coordinator.Result) {
+	l := t.lineOf(r)
+	t.add(&l)
+}
+
+func (t *tally) add(l printable) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	exit := 0
+	if failure := l.common().Error; failure != nil {
+		exit = failure.Code.Exit()
+	}
+	if !slices.Contains(t.exits, exit) {
+		t.exits = append(t.exits, exit)
+	}
+	if common := l.common(); !t.wantsJSON() {
+		t.next = append(t.next, slices.DeleteFunc(slices.Clone(common.Next), func(next string) bool { return slices.Contains(t.next, next) })...)
+		common.Next = nil
+	}
+	if err := t.print(l); err != nil {
+		t.err = err
+	}
+	t.progress.resume(1)
+}
+
+// done takes the error of the call as a whole. Threads that all fared alike exit as one would.
+func (t *tally) done(err error) error {
+	if len(t.next) > 0 {
+		var p page
+		p.next(t.next)
+		t.progress.stop()
+		_, unwritten := t.stdout.Write(p.bytes())
+		t.err = cmp.Or(t.err, unwritten)
+	}
+	switch {
+	case err != nil:
+		return err
+	case len(t.exits) > 1:
+		return exitStatus(fault.ExitPartial)
+	case len(t.exits) == 1 && t.exits[0] != 0:
+		return exitStatus(t.exits[0])
+	}
+	return t.err
+}
+
+// printAlone prints a line that may carry an error, and exits accordingly.
+func (a *app) printAlone(l printable) error {
+	lines := tally{app: a}
+	lines.add(l)
+	return lines.done(nil)
+}
