@@ -33,7 +33,7 @@ import (
 //	group SLUG ID GROUP           waits until a thread is in that group
 //	gone PIDFILE                  waits until that process has ended
 //	example PAGE WORDS [OLD NEW]...       runs the manual's example that holds those words
-//	pane PAGE WORDS                       does so in a new tmux session, whose id it prints
+//	pane PAGE WORDS [OLD NEW]...          does so in a new tmux session, whose id it prints
 //	excerpt PAGE WORDS FILE [OLD NEW]...  writes it to a file
 //	snapshot, unchanged           check that nothing was recorded, made or opened between the two
 func TestScript(t *testing.T) {
@@ -69,7 +69,7 @@ func TestScript(t *testing.T) {
 				program("sh", "-c")(ts, neg, []string{testrig.Example(t, args[0], args[1], args[2:]...)})
 			},
 			"pane": func(ts *testscript.TestScript, _ bool, args []string) {
-				example := "unset TMUX; " + testrig.Example(t, args[0], args[1])
+				example := "unset TMUX; " + testrig.Example(t, args[0], args[1], args[2:]...)
 				ts.Check(ts.Exec("tmux", "-u", "-S", ts.Getenv("AGENTS_TMUX_SOCKET"), "new-session", "-dP", "-F", "#{session_id}", "sh", "-c", example))
 			},
 			"excerpt": func(ts *testscript.TestScript, _ bool, args []string) {
