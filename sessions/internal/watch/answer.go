@@ -45,7 +45,7 @@ func (w *Watcher) answer(ctx context.Context, a Answer) error {
 	case drivers.ByHook:
 		return w.answerByHook(ctx, p, v)
 	}
-	return w.answerByKey(ctx, p, v)
+	return w.answerByKey(ctx, p, v, a.Text != "")
 }
 
 // follow sends a verdict as a message, where the dialog has no way to carry words.
@@ -100,7 +100,7 @@ func (w *Watcher) steadyDialog(ctx context.Context, p *prompt) (l *look, front *
 }
 
 // answerByKey presses one key, once, and only on a look that shows this request.
-func (w *Watcher) answerByKey(ctx context.Context, p *prompt, v drivers.Verdict) error {
+func (w *Watcher) answerByKey(ctx context.Context, p *prompt, v drivers.Verdict, withWords bool) error {
 	l, front := w.steadyDialog(ctx, p)
 	switch {
 	case !w.isOpen(p), front == nil && (l.Box || p.shown):
@@ -125,7 +125,7 @@ func (w *Watcher) answerByKey(ctx context.Context, p *prompt, v drivers.Verdict)
 	if err := w.run.Server.Press(ctx, w.run.Pane, key); err != nil {
 		return err
 	}
-	if !v.Allow && w.driver.Hooked() { // a refusal ends their turn; this begins the next
+	if !v.Allow && (withWords || w.driver.Hooked()) { // a refusal ends a hooked engine's turn, and this begins the next
 		if err := w.follow(p, v); err != nil {
 			return err
 		}
