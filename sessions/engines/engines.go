@@ -109,3 +109,11 @@ func InsideAgent() bool {
 		return os.Getenv(name) != ""
 	})
 }
+
+// Rest is what is known of whether a lead could take a turn now.
+type Rest struct {
+	// Busy is set in a turn or a dialog.
+	Busy bool
+	// Since is when its last turn ended, where that is known.
+	Since time.Time
+}

@@ -45,7 +45,10 @@ func releaseOf(kind string) release {
 const brief, patient = 2 * time.Second, 30 * time.Second
 
 // fit holds the programs that this process has found new enough. A refusal is not kept, so an upgrade ends it.
-var fit sync.Map
+var fit struct {
+	sync.Mutex // threads that open side by side ask once
+	programs   []string
+}
 
 // CheckInstalled refuses an engine whose program is not on this machine's PATH, or is too old to start: older than
 // the tested version, and without one of our flags. A wrapper by another name is not asked, and one that does not
@@ -55,7 +58,9 @@ func CheckInstalled(e threads.Engine) error {
 		return err
 	}
 	r, program := releaseOf(e.Kind), config.ExpandHome(e.Command[0])
-	if _, known := fit.Load(program); known || r.tested == "" || filepath.Base(program) != e.Kind {
+	fit.Lock()
+	defer fit.Unlock()
+	if slices.Contains(fit.programs, program) || r.tested == "" || filepath.Base(program) != e.Kind {
 		return nil
 	}
 	if version, _ := r.version(context.Background(), e, brief); build.Older(version, r.tested) {
@@ -67,7 +72,7 @@ func CheckInstalled(e threads.Engine) error {
 			}
 		}
 	}
-	fit.Store(program, true)
+	fit.programs = append(fit.programs, program)
 	return nil
 }
 

@@ -143,21 +143,6 @@ func (m *Machine) Prepare(ctx context.Context) (g Greeting, note string, err err
 	return g, note, err
 }
 
-// insist is ask for a verb that ends things, which must also work on a machine that was started anew with an empty disk.
-func insist[T any](ctx context.Context, m *Machine, c call) (T, error) {
-	value, err := ask[T](ctx, m, c)
-	if !absent(err) {
-		return value, err
-	}
-	m.uploads.Lock()
-	_, _, err = m.Prepare(ctx)
-	m.uploads.Unlock()
-	if err != nil {
-		return value, err
-	}
-	return ask[T](ctx, m, c)
-}
-
 func (m *Machine) install(ctx context.Context) error {
 	self, err := openSelf()
 	if err != nil {

@@ -15,9 +15,6 @@ import (
 	"agents/threads/worktree"
 )
 
-// none is the argument or the value of a method that has none.
-type none struct{}
-
 func (m *Machine) local(t *threads.Thread) threads.Folder {
 	return threads.FolderOf(m.fleet.home, t.Project, t.ID)
 }

@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,14 +45,6 @@ func (m *Machine) Survey(ctx context.Context, ts []*threads.Thread) ([]sessions.
 		seen[i].Standing = now
 	}
 	return seen, ctx.Err()
-}
-
-// unlessUnfetched is for calls that hold good without their commits. Those come with a later one, and Work insists on them.
-func unlessUnfetched(err error) error {
-	if errors.Is(err, errUnfetched) {
-		return nil
-	}
-	return err
 }
 
 // Discard makes no call. It notes the letters here, and whichever call comes next tells the machine.
