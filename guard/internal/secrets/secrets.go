@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -104,7 +103,9 @@ func (x *index) match(text string, i int, p prefix) (start, end int) {
 	case "private-key":
 		return privateKey(text, at)
 	case "database-url":
-		return databaseURL(text[max(0, i-16):i], rest, at)
+		return databaseURL(text[max(0, i-32):i], rest, at)
+	case "connection-string":
+		return connectionString(text[max(0, i-256):i], rest, at)
 	case "telegram-token":
 		if i < 8 || strings.Trim(text[i-8:i], "0123456789") != "" {
 			return 0, 0
@@ -135,12 +136,12 @@ func (x *index) match(text string, i int, p prefix) (start, end int) {
 func isAlnum(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' }
 
 // insideWord reports whether i is within a longer word or a blob, where a prefix is chance.
-// An escaped line break and a diff's plus sign are no part of a word.
+// An escaped line break, a URL's %3D and a diff's plus sign are no part of a word.
 func insideWord(text string, i int) bool {
 	if i < 2 {
 		return i == 1 && isAlnum(text[0])
 	}
-	return isAlnum(text[i-1]) && text[i-2] != '\\' || text[i-1] == '+' && isAlnum(text[i-2])
+	return isAlnum(text[i-1]) && text[i-2] != '\\' && (i < 3 || text[i-3] != '%') || text[i-1] == '+' && isAlnum(text[i-2])
 }
 
 // startsToken is a quick look that spares most prefixes in ordinary code their pattern.
@@ -196,52 +197,4 @@ func privateKey(text string, at int) (start, end int) {
 		}
 	}
 	return 0, 0
-}
-
-// databaseURL finds the password in scheme://user:password@host or scheme://host?password=…,
-// where before ends with the scheme.
-func databaseURL(before, rest string, at int) (start, end int) {
-	before = strings.ToLower(before)
-	if !slices.ContainsFunc(strings.Fields("postgres mysql mariadb mongo redis amqp mssql sqlserver oracle clickhouse cockroach neo4j"),
-		func(scheme string) bool { return strings.Contains(before, scheme) }) {
-		return 0, 0
-	}
-	rest = upTo(rest, " \t\r\n\"'`\\")
-	host, user, password := upTo(rest, "/?;"), "", ""
-	if n := strings.LastIndexByte(host, '@'); n >= 0 {
-		user, password, _ = strings.Cut(host[:n], ":")
-		host, start = host[n+1:], at+len(user)+1
-	}
-	if head, value, found := strings.Cut(rest, "password="); found && password == "" {
-		password, start = upTo(value, "&;"), at+len(head)+len("password=")
-	}
-	name := upTo(strings.ToLower(host), ":")
-	local := argv.In(name, "localhost 0.0.0.0 host.docker.internal host hostname") || strings.HasPrefix(host, "127.") || strings.HasPrefix(host, "[::1]") ||
-		strings.HasSuffix(name, ".localhost") || name == ""
-	if local || isWeak(password, user) {
-		return 0, 0
-	}
-	return start, start + len(password)
-}
-
-func upTo(s, stops string) string {
-	if n := strings.IndexAny(s, stops); n >= 0 {
-		return s[:n]
-	}
-	return s
-}
-
-// isWeak reports whether a URL's password is a variable or a stand-in.
-func isWeak(password, user string) bool {
-	lower := strings.ToLower(password)
-	if len(password) < 4 || password == user || strings.ContainsAny(password, "{}<>[]\x00") || strings.ContainsAny(password[:1], "$%*.") ||
-		argv.In(lower, "pass secret postgres mysql root admin test guest redis mongo tiger mysecret supersecret") {
-		return true
-	}
-	for word := range strings.FieldsSeq("password passwd _pass example changeme change_me change-me xxx your redacted placeholder") {
-		if strings.Contains(lower, word) {
-			return true
-		}
-	}
-	return false
 }

@@ -52,6 +52,8 @@ func TestEveryKindIsFoundAndMasked(t *testing.T) {
 				token += " OPENSSH PRIVATE KEY-----\n" + made(alnum+`{64}`)
 			case "database-url":
 				token = "mongodb+srv://app:" + made(alnum+`{12}`) + "@db.shop.io"
+			case "connection-string":
+				token = "Server=db.shop.io;User Id=app" + prefix + made(alnum+`{12}`)
 			case "telegram-token":
 				token = made(`\d{9}`) + token
 			}
@@ -67,6 +69,25 @@ func TestEveryKindIsFoundAndMasked(t *testing.T) {
 	}
 	if len(kinds) < 40 {
 		t.Errorf("only %d kinds", len(kinds))
+	}
+}
+
+// These shapes are the vendors', and not made from the table.
+func TestVendorsShapes(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for shape, want := range map[string]string{
+		`bkua_[a-z0-9]{40}`: "buildkite-token", `bkua_[a-z0-9]{53}`: "buildkite-token", `rnd_[A-Za-z0-9]{28}`: "render-key",
+		`nvapi-[A-Za-z0-9_-]{64}`: "nvidia-key", `sk\.eyJ[A-Za-z0-9]{60}\.[A-Za-z0-9]{22}`: "mapbox-token", `DD_APP_KEY=[a-z0-9]{40}`: "datadog-key",
+		`LTAI[A-Za-z0-9]{17}`: "alibaba-access-key", `r8_[A-Za-z0-9]{20}-[A-Za-z0-9]{16}`: "replicate-token",
+		`pscale_pw_[A-Za-z0-9]{20}\.[A-Za-z0-9]{22}`: "planetscale-token", `postgresql\+psycopg2://app:` + `[A-Za-z0-9]{12}@db\.shop\.io`: "database-url",
+	} {
+		re, err := syntax.Parse(shape, syntax.Perl)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if found := Find(invent(random, re)); len(found) != 1 || found[0].Kind != want {
+			t.Errorf("%s gave %v, want %s", shape, found, want)
+		}
 	}
 }
 
