@@ -104,6 +104,13 @@ func TestRulesComeFromTheCloneAndExemptionsFromItsCommits(t *testing.T) {
 	wantRule(t, s.bash("", s.clone, "echo "+token+" > src/a"), "")
 }
 
+func TestAPatternMatchesHoweverItsAccentsWereSaved(t *testing.T) {
+	s := newShop(t)
+	testrig.Write(t, s.clone+"/.agents-rules.toml", "[[rule]]\nid = 'a'\npaths = ['src']\nforbid_pattern = 'cafe\u0301'\n")
+	s.promote("architecture")
+	wantRule(t, s.bash("", s.clone, "echo caf\u00e9 > src/a"), "architecture/a")
+}
+
 func TestItFailsOpenOrClosedAndSaysSo(t *testing.T) {
 	const write = `{"session_id":"s","cwd":"{{REPO}}","tool_name":"Write","tool_input":{"file_path":"a","content":"x"}}`
 	for why, c := range map[string]struct{ payload, file, content string }{

@@ -1,6 +1,7 @@
 package threads
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -107,6 +108,10 @@ func parseDocument(source string) (document any, err error) {
 		switch {
 		case errors.Is(err, io.EOF):
 			return document, nil
+		case err != nil && strings.Contains(source, ":\u00a0"):
+			before, _, _ := strings.Cut(source, ":\u00a0")
+			return nil, fault.New(fault.InvalidInput, "line %d of the proposal has a no-break space after a colon", 1+strings.Count(before, "\n")).
+				WithFix("type a plain space there")
 		case err != nil:
 			return nil, fault.New(fault.InvalidInput, "the proposal is not valid YAML or JSON: %s", strings.TrimPrefix(err.Error(), "yaml: ")).
 				WithFix(`mend that line; indent with spaces, and quote text that holds ": " or starts with a symbol`)
@@ -155,5 +160,5 @@ func decodeSpec(item any, spec *Spec) error {
 	if spec.ID == "" {
 		return fault.New(fault.InvalidInput, "it has no id").WithFix(`add "id": a short name such as "api"`)
 	}
-	return nil
+	return cmp.Or(text.CheckCommand("command", spec.Command), text.CheckCommand("test_command", spec.TestCommand))
 }

@@ -58,6 +58,11 @@ func LoadRepo(clone string) (Repo, error) {
 		}
 		*field.to = slices.DeleteFunc(*field.to, func(s string) bool { return s == "" })
 	}
+	for _, line := range slices.Concat(r.Setup, r.Teardown, []string{r.TestCommand}) {
+		if err := text.CheckCommand(fmt.Sprintf("the command %q", text.Clip(line, 80)), line); err != nil {
+			return Repo{}, fmt.Errorf("%s: %w", path, err)
+		}
+	}
 	for _, pattern := range r.Copy {
 		if !filepath.IsLocal(pattern) || !doublestar.ValidatePattern(pattern) {
 			return Repo{}, fault.New(fault.InvalidInput, "%s: copy names %q, which is not a path inside the repository", path, pattern).

@@ -53,6 +53,8 @@ func plainCause(err error, line string) string {
 	switch key, _, _ := strings.Cut(line, "="); {
 	case strings.HasPrefix(said, "cannot "):
 		return strings.TrimSpace(key) + " has the wrong type of value"
+	case strings.HasPrefix(line, "```"):
+		return "it is a Markdown fence, which is no part of the file"
 	case strings.Contains(line, "\u00a0"):
 		return "it has a no-break space where a plain one belongs"
 	case strings.ContainsAny(line, "“”‘’"):

@@ -3,6 +3,7 @@ package jsonedit
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -102,12 +103,15 @@ func isBare(v *Value) bool {
 }
 
 func document(src string) (string, *Value, error) {
+	if strings.Contains(src[:min(len(src), 4)], "\x00") {
+		return src, nil, errors.New("it is saved as UTF-16, which the agents do not read")
+	}
 	if strings.Trim(src, blanks+"\uFEFF") == "" {
 		src += "{}\n"
 	}
 	root, err := Parse(src)
 	if err == nil && root.Kind != Object {
-		err = fmt.Errorf("line 1: expected an object")
+		err = errors.New("line 1: expected an object")
 	}
 	return src, root, err
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/unicode/norm"
 
 	"agents/guard/internal/secrets"
 	"agents/internal/config"
@@ -69,7 +70,11 @@ func Parse(name, source string) (*File, error) {
 			return nil, f.wrong("rule", i, "forbid_imports", "a rule needs names in forbid_imports, or a forbid_pattern", `write forbid_imports = ["requests"], for instance`)
 		case len(patterns) > 0:
 			r.pattern = sync.OnceValues(func() (*regexp.Regexp, error) {
-				return regexp.Compile("(?m:" + strings.Join(patterns, ")|(?m:") + ")")
+				either := "(?m:" + strings.Join(patterns, ")|(?m:") + ")"
+				if composed := norm.NFC.String(either); composed != either { // its accents were saved as characters of their own
+					either += "|" + composed
+				}
+				return regexp.Compile(either)
 			})
 		}
 	}
