@@ -11,8 +11,12 @@ const Unknown = "\x00"
 // Known reports whether all of s is known.
 func Known(s string) bool { return !strings.Contains(s, Unknown) }
 
-// ByName stands for the ids of processes that were picked by name, as by pgrep.
-const ByName = Unknown + "by-name"
+// Lists of which only the kind is known.
+const (
+	ByName    = Unknown + "by-name"   // the ids of processes that were picked by name, as by pgrep
+	Untracked = Unknown + "untracked" // every file that git does not track
+	Branches  = Unknown + "branches"  // local branches, as git lists them
+)
 
 // Call is one tool call.
 type Call struct {
@@ -52,6 +56,7 @@ type Change struct {
 
 	Tree   bool    // with all that lies beneath
 	Link   bool    // acts on a link itself, not on what it points to
+	Grants bool    // it only adds permissions
 	From   string  // the file that Text is copied from
 	Moved  bool    // From is gone afterwards
 	Before *string // the earlier content, where that is not what the disk holds

@@ -30,6 +30,7 @@ type Disk struct {
 
 type memory struct {
 	entries map[string]entry
+	dirs    map[string]string // resolved
 	texts   map[string]string
 	size    int // of texts
 }
@@ -48,7 +49,7 @@ func (d Disk) IsReal() bool { return d.real }
 
 // Remembering returns d for the length of one call, on one goroutine: it looks at each path only once.
 func (d Disk) Remembering() Disk {
-	return Disk{d.real, &memory{entries: map[string]entry{}, texts: map[string]string{}}}
+	return Disk{d.real, &memory{entries: map[string]entry{}, dirs: map[string]string{}, texts: map[string]string{}}}
 }
 
 func (d Disk) look(path string) (e entry) {
@@ -86,6 +87,13 @@ func Within(path, dir string) bool {
 // Resolve follows links and ".." as the kernel would, also where the end of
 // the path, or a link's target, does not exist yet.
 func (d Disk) Resolve(path string) string {
+	if path = d.ResolveParent(path); d.has(path) && path != "" && path[0] == '/' && d.look(path).link != "" {
+		return d.walk(path)
+	}
+	return path
+}
+
+func (d Disk) walk(path string) string {
 	if !strings.HasPrefix(path, "/") {
 		return path
 	}
@@ -117,9 +125,17 @@ func (d Disk) Resolve(path string) string {
 func (d Disk) ResolveParent(path string) string {
 	dir, name := filepath.Split(path)
 	if name == "" || name == "." || name == ".." || dir == "" {
-		return d.Resolve(path)
+		return d.walk(path)
 	}
-	return filepath.Join(d.Resolve(dir), name)
+	if d.seen == nil {
+		return filepath.Join(d.walk(dir), name)
+	}
+	parent, known := d.seen.dirs[dir]
+	if !known {
+		parent = strings.TrimSuffix(d.walk(dir), "/") + "/"
+		d.seen.dirs[dir] = parent
+	}
+	return parent + name
 }
 
 func (d Disk) stat(path string) fs.FileInfo {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"agents/guard/internal/argv"
 	"agents/guard/internal/call"
 	"agents/guard/internal/imports"
 	"agents/guard/internal/lex"
@@ -74,14 +75,16 @@ func (j *judge) revisions(t target, rule *Rule, work *int) []revision {
 	for _, edit := range t.Edits {
 		uses := 0
 		if *work += len(whole.after); edit.Old != "" && *work < maxEditWork {
-			if uses = strings.Count(whole.after, edit.Old); !edit.All {
-				uses = min(uses, 1)
+			if edit.All {
+				uses = strings.Count(whole.after, edit.Old)
+			} else if strings.Contains(whole.after, edit.Old) {
+				uses = 1
 			}
 		}
 		if *work += uses * len(edit.New); uses == 0 || *work >= maxEditWork {
 			fragments = append(fragments, revision{edit.Old, edit.New, true})
 		} else {
-			whole.after = strings.Replace(whole.after, edit.Old, edit.New, uses)
+			whole.after = strings.Join(strings.SplitN(whole.after, edit.Old, uses+1), edit.New)
 		}
 	}
 	*work += 8 * len(whole.before) // reading imports costs about this much more than a search
@@ -163,7 +166,7 @@ func (r *Rule) imported(file, text string, fragment bool) []breach {
 		for _, name := range statement.Names {
 			forbidden, known := verdicts[name]
 			if !known && name != "" && len(name) < 1024 {
-				forbidden = r.forbids(file, name)
+				forbidden = cmp.Or(r.forbids(file, name), r.forbidsFromRoot(file, name))
 				verdicts[name] = forbidden
 			}
 			if forbidden != "" {
@@ -193,7 +196,18 @@ func (r *Rule) forbids(file, name string) string {
 			glob = strings.ReplaceAll(glob, "-", "_")
 		}
 		glob = strings.TrimSuffix(glob, "/*")
-		if coversName(glob, name) || relative && r.reaches(glob, file, name) && !slices.Contains(strings.Fields(clients), forbidden) {
+		if coversName(glob, name) || relative && r.reaches(glob, file, name) && !isClient(forbidden) {
+			return forbidden
+		}
+	}
+	return ""
+}
+
+// forbidsFromRoot is forbids for a name that starts with a usual word for the project's own top.
+func (r *Rule) forbidsFromRoot(file, name string) string {
+	root, rest, _ := strings.Cut(name, "/")
+	if rest != "" && argv.In(root, "crate src @ ~") {
+		if forbidden := r.forbids(file, rest); !isClient(forbidden) {
 			return forbidden
 		}
 	}

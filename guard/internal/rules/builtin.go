@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 )
 
@@ -28,3 +29,6 @@ func BuiltIn() *File {
 		},
 	}}}
 }
+
+// isClient reports whether a name is a library's, and so not that of a module of the project which is called the same.
+func isClient(name string) bool { return slices.Contains(strings.Fields(clients), name) }

@@ -29,10 +29,11 @@ var hazards = [...]hazard{
 	{name: "reset-hard", programs: "git", sub: "read-tree", with: "--reset", also: "-u"},
 	{name: "clean", programs: "git", sub: "clean", unless: "-n --dry-run -i --interactive", when: cleansByForce},
 	{name: "discard-changes", programs: "git", sub: "checkout checkout-index", with: "-f --force"},
-	{name: "discard-changes", programs: "git", sub: "checkout", unless: "--ours --theirs -2 -3 -p --patch -m --merge --conflict -b -B --orphan", when: checksOutFiles},
+	{name: "discard-changes", programs: "git", sub: "checkout", unless: "--ours --theirs -2 -3 -p --patch -m --merge --conflict -b -B -t --track --detach --orphan", when: checksOutFiles},
 	{name: "discard-changes", programs: "git", sub: "switch", with: "-f --force --discard-changes"},
 	{name: "discard-changes", programs: "git", sub: "restore", unless: "--ours --theirs -2 -3 -p --patch -m --merge --conflict", when: restoresFiles},
-	{name: "discard-changes", programs: "git", sub: "submodule", operands: "deinit", with: "-f --force"},
+	{name: "discard-changes", programs: "git", sub: "submodule", operands: "deinit update", with: "-f --force"},
+	{name: "reset-hard", programs: "gh", with: "-f --force", when: resetsBranch},
 	{name: "stash-drop", programs: "git", sub: "stash", operands: "drop clear"},
 	{name: "branch-delete", programs: "git", sub: "branch", with: "-D", unless: "-r --remotes"},
 	{name: "branch-delete", programs: "git", sub: "branch", with: "-d --delete", also: "-f --force", unless: "-r --remotes"},
@@ -40,11 +41,13 @@ var hazards = [...]hazard{
 	{name: "force-push", programs: "git", sub: "push", unless: "-n --dry-run", when: pushesByForce},
 	{name: "worktree-remove", programs: "git", sub: "worktree", operands: "remove", with: "-f --force"},
 	{name: "reflog-expire", programs: "git", sub: "reflog", operands: "expire", unless: "-n --dry-run", when: expiresNow},
-	{name: "kill-by-name", programs: "pkill killall killall5", unless: "-0 -l -P -F -V --parent --pidfile --list --help --version"},
+	{name: "kill-by-name", programs: "pkill skill killall killall5", unless: "-0 -l -P -F -V --parent --pidfile --list --help --version"},
 	{name: "kill-by-name", programs: "kill", when: killsBroadly},
-	{name: "kill-by-name", programs: "taskkill", when: namesImage},
-	{name: "device", programs: "mkfs mke2fs mkswap newfs blkdiscard", unless: "-V --help --version"},
+	{name: "kill-by-name", programs: "taskkill", when: namesProgram},
+	{name: "device", programs: "mkfs mke2fs mkswap newfs blkdiscard", unless: "-V --help --version", when: namesNoImage},
 	{name: "device", programs: "wipefs", with: "-a --all", unless: "-n --no-act"},
+	{name: "device", programs: "sgdisk", with: "-Z -z -o --zap --zap-all --clear", when: namesNoImage},
+	{name: "device", programs: "parted", when: repartitions},
 	{name: "device", programs: "diskutil", operands: "eraseDisk eraseVolume zeroDisk secureErase"},
 }
 
@@ -125,7 +128,7 @@ func checksOutFiles(j *judge, g argv.Git) bool {
 		return len(g.Operands) > g.Dashes
 	case len(g.Operands) > 1 || g.Has("--pathspec-from-file"):
 		return true
-	case first == "" || j.hasRef(g.Dir, "refs/heads/"+first) || j.hasRef(g.Dir, "refs/tags/"+first):
+	case first == "" || j.hasRef(g.Dir, "refs/heads/"+first) || j.hasRef(g.Dir, "refs/tags/"+first) || j.hasRef(g.Dir, "refs/remotes/"+first):
 		return false
 	default:
 		return first == "." || first == ":/" || strings.HasPrefix(first, "./") || strings.HasSuffix(first, "/") || strings.Contains(first, "*") ||
@@ -151,7 +154,19 @@ func expiresNow(_ *judge, g argv.Git) bool {
 	return slices.ContainsFunc(g.Values("--expire --expire-unreachable"), func(when string) bool { return argv.In(when, "now all 0") })
 }
 
-func namesImage(_ *judge, g argv.Git) bool {
+func resetsBranch(_ *judge, g argv.Git) bool { return argv.In(g.Operand(1), "checkout sync") }
+
+// namesNoImage reports whether a disk tool works on something other than a plain file.
+func namesNoImage(_ *judge, g argv.Git) bool {
+	return slices.ContainsFunc(g.Rest, func(arg string) bool { return !call.Known(arg) || disk.Within(disk.Join(g.Dir, arg), "/dev") }) ||
+		!slices.ContainsFunc(g.Operands, func(arg string) bool { return path.Ext(arg) != "" })
+}
+
+func repartitions(j *judge, g argv.Git) bool {
+	return namesNoImage(j, g) && slices.ContainsFunc(g.Operands, func(word string) bool { return argv.In(word, "mklabel mktable rm") })
+}
+
+func namesProgram(_ *judge, g argv.Git) bool {
 	return slices.ContainsFunc(g.Rest, func(arg string) bool { return strings.EqualFold(arg, "/im") })
 }
 

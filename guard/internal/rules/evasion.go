@@ -2,6 +2,7 @@ package rules
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"agents/allowlist"
@@ -26,19 +27,17 @@ func (j *judge) disabling(t target) (name, what string) {
 			}
 		}
 	}
-	if !call.Known(t.Text) || t.Text == "" && len(t.Edits) == 0 { // as by jq: the command is all there is to read
-		added = append(added, j.call.Script)
-	}
-	for _, text := range added {
-		if claude && disablesHooks(text) && (t.Before == nil || !disablesHooks(*t.Before)) {
-			return "disable-hooks", "turn every hook off, the guard among them"
-		}
-		if gitConfig && strings.Contains(strings.ToLower(text), "hookspath") {
-			return "hooks-path", "point git away from its pre-commit hook"
-		}
+	unread := !call.Known(t.Text) || t.Text == "" && len(t.Edits) == 0 // as by jq: the command line is all there is to read
+	switch {
+	case claude && (unread && j.lineDisables() || slices.ContainsFunc(added, disablesHooks)) && (t.Before == nil || !disablesHooks(*t.Before)):
+		return "disable-hooks", "turn every hook off, the guard among them"
+	case gitConfig && (unread && j.lineRedirects() || slices.ContainsFunc(added, namesHooksPath)):
+		return "hooks-path", "point git away from its pre-commit hook"
 	}
 	return "", ""
 }
+
+func namesHooksPath(text string) bool { return strings.Contains(strings.ToLower(text), "hookspath") }
 
 func disablesHooks(text string) bool {
 	for _, after := range strings.Split(text, "disableAllHooks")[1:] {

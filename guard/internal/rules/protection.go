@@ -27,7 +27,7 @@ const askTheUser = "Leave the guard as it is. If it is in the way, tell the user
 func (j *judge) hookProtection() {
 	for _, t := range j.targets {
 		name, what := j.disabling(t)
-		if what == "" && !j.TextOnly {
+		if what == "" && !j.TextOnly && !t.Grants {
 			name, what = "files", j.guarded(t)
 		}
 		if what != "" {

@@ -29,6 +29,9 @@ func (j *judge) workerPush() {
 	made, own := map[string]bool{}, sync.OnceValue(j.ownBranch)
 	moves := func(name string, c command, branches ...string) {
 		for _, branch := range branches {
+			if branch == call.Branches && name == "branch" {
+				branch = "the branches listed"
+			}
 			if branch = strings.TrimPrefix(branch, "refs/heads/"); branch != "" && branch != own() && call.Known(branch) && (name == "push" || !made[branch]) {
 				j.refuse(WorkerPush+"/"+name, c, fmt.Sprintf("would change %s, and your branch is %s", branch, own()),
 					"Commit on your own branch, and push only that: git push origin "+own())
@@ -57,6 +60,10 @@ func (j *judge) workerPush() {
 		moves("branch", c, movedBranches(g, switched)...)
 		if created := g.Value("-b -c --create"); argv.In(g.Sub, "checkout switch") && created != "" {
 			switched, made[created] = created, true
+		} else if g.Sub == "branch" && len(g.Flags) == 0 {
+			made[g.Operand(0)] = !j.hasRef(g.Dir, "refs/heads/"+g.Operand(0))
+		} else if g.Sub == "branch" && g.Has("-m --move") && len(g.Operands) == 1 {
+			switched, made[g.Operand(0)] = g.Operand(0), true
 		} else if argv.In(g.Sub, "checkout switch") && g.Dashes < 0 && len(g.Operands) == 1 {
 			if switched = g.Operand(0); g.Has("-d --detach") || !j.hasRef(g.Dir, "refs/heads/"+switched) {
 				switched = ""
@@ -78,10 +85,12 @@ func onForge(c command) (merges bool, branch string) {
 		return false, ""
 	}
 	const fields = "-f -F -d --field --raw-field --data"
-	a := argv.Parse(c.Args, fields+" -R -X -H -u --repo --method --request --header --body --title")
+	a := argv.Parse(c.Args, fields+" -R -X -H -u -b --branch --repo --method --request --header --body --title")
 	switch {
 	case a.Has("-h --help --disable-auto"):
 		return false, ""
+	case c.Name == "gh" && a.Operand(0) == "repo" && a.Operand(1) == "sync":
+		return false, cmp.Or(a.Value("-b --branch"), "the default branch")
 	case c.Name != "curl" && a.Operand(0) != "api":
 		return argv.In(a.Operand(0), "pr mr") && argv.In(a.Operand(1), "merge accept") || c.Name == "hub" && a.Operand(0) == "merge", ""
 	}
@@ -144,6 +153,9 @@ func movedBranches(g argv.Git, switched string) []string {
 			if strings.HasPrefix(dest, "refs/heads/") || !strings.HasPrefix(dest, "refs/") && !strings.HasPrefix(refspec, "pull/") {
 				branches = append(branches, dest)
 			}
+		}
+		if g.Sub == "pull" {
+			branches = append(branches, switched)
 		}
 		return branches
 	case "rebase":

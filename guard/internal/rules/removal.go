@@ -22,6 +22,8 @@ func (j *judge) destroyedFiles() {
 		switch {
 		case !t.Link && isDisk(t.real):
 			add("device", t, "Writing to", "")
+		case t.Op == call.Delete && filepath.Base(t.real) == call.Untracked:
+			add("clean", t, "Removing", "")
 		case t.Op == call.Delete && t.Tree:
 			if lost := j.irreplaceable(t.real); lost != "" {
 				add("rm", t, "Removing", lost)

@@ -5,6 +5,7 @@ package rules
 import (
 	"fmt"
 	"strings"
+	"sync"
 
 	"agents/guard/internal/argv"
 	"agents/guard/internal/call"
@@ -71,6 +72,8 @@ func (f Finding) Reason() string {
 // Judge returns what is wrong with c, the gravest first.
 func Judge(c call.Call, scene *Scene) []Finding {
 	j := judge{Scene: scene, call: c, seen: map[place]bool{}, perRule: map[string]int{}}
+	j.lineDisables = sync.OnceValue(func() bool { return disablesHooks(c.Script) })
+	j.lineRedirects = sync.OnceValue(func() bool { return namesHooksPath(c.Script) })
 	j.targets = make([]target, len(c.Changes))
 	for i, change := range c.Changes {
 		j.targets[i] = scene.target(change)
@@ -107,6 +110,8 @@ type judge struct {
 	mark       memo[*threads.Mark]
 	marks      memo[map[string]threads.Mark]
 	guardFiles memo[[]string]
+	// Whether the command line sets disableAllHooks, and whether it names hooksPath.
+	lineDisables, lineRedirects func() bool
 }
 
 // command is a command of the call.

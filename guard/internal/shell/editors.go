@@ -6,6 +6,7 @@ import (
 
 	"agents/guard/internal/argv"
 	"agents/guard/internal/call"
+	"agents/guard/internal/lex"
 )
 
 const sedValued = "-e -f -i? -I? -l --expression --file"
@@ -70,4 +71,40 @@ func delimited(s string, end byte) (inside, rest string) {
 		}
 	}
 	return s, ""
+}
+
+// awk reads the strings that an awk program prints, the files that it prints to, and the commands that it runs.
+func (r *reader) awk(args []string, s *scope, in string) string {
+	a := argv.Parse(args, "-i -v -F -f")
+	tokens := lex.Split(r.afford(a.Operand(0)), lex.Script)
+	printing := false
+	for i, t := range tokens {
+		printing = (printing || tokens.Is(i, "print") || tokens.Is(i, "printf")) && !tokens.Is(i, ";") && !tokens.Is(i, "}")
+		if t.Kind == lex.String && printing && tokens.Is(i-1, ">") {
+			r.each(s, call.Change{Op: call.Modify}, t.Text)
+		} else if t.Kind == lex.String && tokens.Is(i-2, "system") && in == call.ByName {
+			r.run(append(strings.Fields(t.Text), in), s.child(), stream{})
+		}
+	}
+	added := printedBy(tokens)
+	if a.Value("-i") == "inplace" {
+		r.each(s, call.Change{Op: call.Modify, Edits: []call.Edit{{New: added}}}, a.From(1)...)
+	}
+	if in == call.ByName {
+		return in
+	} else if added != "" {
+		return call.Unknown + "\n" + added
+	}
+	return call.Unknown
+}
+
+// printedBy returns the strings that a script in awk or Perl prints as they stand, a line each.
+func printedBy(tokens lex.Tokens) string {
+	var out strings.Builder
+	for i, t := range tokens {
+		if t.Kind == lex.String && tokens.Is(i-1, "print") {
+			out.WriteString(escapes(t.Text) + "\n")
+		}
+	}
+	return out.String()
 }

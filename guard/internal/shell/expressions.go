@@ -36,7 +36,7 @@ func (p *program) receiver(i int) string {
 	return ""
 }
 
-// arguments returns the values in the parentheses at i, with lists flattened.
+// arguments returns the values in the parentheses at i, up to the end of a list among them.
 func (p *program) arguments(i, depth int) []string {
 	args := []string{}
 	if p.Is(i, "(") {
@@ -46,15 +46,14 @@ func (p *program) arguments(i, depth int) []string {
 		if p.Is(i+1, "=") { // a keyword argument
 			i += 2
 		}
-		if p.Is(i, "[") {
+		if list, ok := p.lists[p.At(i).Text]; ok && p.At(i).Kind == lex.Word && (p.Is(i+1, ",") || p.Is(i+1, ")")) {
+			return append(args, list...)
+		} else if p.Is(i, "[") {
 			i++
 		}
 		var value string
 		value, i = p.value(i, depth)
-		if args = append(args, value); p.Is(i, "]") {
-			i++
-		}
-		if !p.Is(i, ",") {
+		if args = append(args, value); !p.Is(i, ",") {
 			break
 		}
 	}
@@ -69,7 +68,7 @@ func (p *program) value(i, depth int) (string, int) {
 		case i > start && t.First && t.Kind != lex.String, t.Kind == lex.Punct && strings.ContainsAny(t.Text, ",;)]}"):
 			return out.String(), i
 		case t.Kind == lex.String:
-			out.WriteString(escapes(p.afford(t.Text)))
+			out.WriteString(p.interpolate(escapes(p.afford(t.Text))))
 		case t.Kind == lex.Word && argv.In(t.Text, "environ getenv env ENV") && p.At(i+2).Text == "HOME":
 			out.WriteString(p.Home)
 			if i++; p.Is(i, ".") {
@@ -87,6 +86,19 @@ func (p *program) value(i, depth int) (string, int) {
 		}
 	}
 	return out.String(), i
+}
+
+// interpolate fills in the {name} and ${name} of known variables, in a text no longer than a path.
+func (p *program) interpolate(text string) string {
+	for range 4 {
+		before, rest, _ := strings.Cut(text, "{")
+		name, after, found := strings.Cut(rest, "}")
+		if value := p.vars[name]; !found || value == "" || len(text)+len(value) > 4096 {
+			break
+		}
+		text = strings.TrimSuffix(before, "$") + p.vars[name] + after
+	}
+	return text
 }
 
 // result returns the value of the call whose arguments open at i.

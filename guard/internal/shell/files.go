@@ -127,6 +127,7 @@ func (r *reader) files(name string, args []string, s *scope, in string) {
 	case "chmod":
 		if mode := slices.IndexFunc(args, func(arg string) bool { return !argv.In(arg, "-R -f -v -c -- --recursive") }); mode >= 0 {
 			modify.Tree = !strings.Contains(args[mode], "+") // it may shut a folder
+			modify.Grants = !modify.Tree && !strings.ContainsAny(args[mode], "-=")
 			r.each(s, modify, args[mode+1:]...)
 		}
 	case "sed", "gsed":
@@ -134,10 +135,8 @@ func (r *reader) files(name string, args []string, s *scope, in string) {
 			script, files := sedScript(a)
 			r.each(s, call.Change{Op: call.Modify, Edits: sedEdits(script)}, files...)
 		}
-	case "awk", "gawk":
-		if a := argv.Parse(args, "-i -v -F -f"); a.Value("-i") == "inplace" {
-			r.each(s, modify, a.From(1)...)
-		}
+	case "ed", "ex":
+		r.each(s, call.Change{Op: call.Modify, Edits: []call.Edit{{New: r.afford(in)}}}, argv.Parse(args, "-c -p -S -u").Operands...)
 	case "apply_patch", "applypatch":
 		for _, c := range patch.Codex(cmp.Or(strings.Join(args, "\n"), in), s.dir) {
 			r.change(c)
@@ -154,68 +153,6 @@ func (r *reader) files(name string, args []string, s *scope, in string) {
 		}
 	default:
 		r.listed(name, args, s)
-	}
-}
-
-// transfer reads the programs that take sources and a destination.
-func (r *reader) transfer(name string, args []string, s *scope, in string) {
-	valued := "-t -S --target-directory --suffix"
-	switch name {
-	case "install":
-		valued += " -m -o -g --mode --owner --group"
-	case "rsync", "scp":
-		valued = "-e -f -i -o --rsh --exclude --include --filter --exclude-from"
-		args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "-t" })
-	}
-	a := argv.Parse(args, valued)
-	sources, dest := a.Operands, a.Value("-t --target-directory")
-	intoDir := dest != ""
-	switch {
-	case name == "install" && a.Has("-d"):
-		r.each(s, call.Change{Op: call.Modify}, sources...)
-		return
-	case name == "rsync" && a.Has("-n --dry-run") || len(sources) == 0:
-		return
-	case name == "ln" && len(sources) == 1 && !intoDir:
-		dest = "."
-	case !intoDir:
-		sources, dest = sources[:len(sources)-1], sources[len(sources)-1]
-	}
-	if (name == "rsync" || name == "scp") && strings.Contains(dest, ":") {
-		return
-	}
-	dest = r.path(s, dest)
-	intoDir = !a.Has("-T --no-target-directory") && (intoDir || len(sources) > 1 || strings.HasSuffix(dest, "/") || r.Disk.IsDir(dest))
-	moves := name == "mv" || a.Has("--remove-source-files")
-	deletes := name == "rsync" && a.Has("--delete --delete-before --delete-during --delete-after --delete-excluded")
-	for _, source := range sources {
-		if deletes {
-			_, folder := path.Split(source) // with a slash at its end, the source's content replaces the destination's
-			r.change(call.Change{Op: call.Delete, Tree: true, Path: disk.Join(dest, folder) + "/*"})
-		}
-		matches := r.glob(r.path(s, source))
-		if len(matches) == 0 {
-			matches = []string{r.path(s, source)}
-		}
-		for _, from := range matches {
-			c := call.Change{Op: call.Write, Path: dest, Text: call.Unknown, From: from, Moved: moves, Link: name == "mv" || name == "ln"}
-			if intoDir {
-				c.Path = disk.Join(dest, path.Base(from))
-			}
-			switch _, fresh := r.wrote(from); {
-			case name == "ln":
-				r.links[path.Clean(c.Path)], c.From = disk.Join(path.Dir(c.Path), source), ""
-			case from == "/dev/stdin":
-				c.Text, c.From = in, ""
-			case fresh:
-				c.Text, c.From = r.content(from), ""
-			default:
-				c.Text = r.content(from)
-			}
-			if r.change(c); c.Moved {
-				r.change(call.Change{Op: call.Delete, Path: from, Link: true})
-			}
-		}
 	}
 }
 

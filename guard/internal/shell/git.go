@@ -35,6 +35,12 @@ func (r *reader) git(c call.Command, s *scope, std stream) string {
 		return r.GitDir + "\n"
 	case g.Sub == "rev-parse" && g.Has("--git-common-dir") && disk.Within(g.Dir, r.Top) && r.CommonDir != "":
 		return r.CommonDir + "\n"
+	case g.Sub == "ls-files" && g.Has("-o --others") && (len(g.Operands) == 0 || g.Operand(0) == "."):
+		return "./" + call.Untracked + "\n"
+	case g.Sub == "ls-files", argv.In(g.Sub, "diff grep") && g.Has("-l --name-only"):
+		return somewhereIn()
+	case g.Sub == "branch" && g.ReadsOnly():
+		return call.Branches + "\n"
 	case g.Sub == "submodule" && g.Operand(0) == "foreach":
 		s.dir += "/" + call.Unknown
 		r.script(strings.Join(argv.Leading(g.Rest[slices.Index(g.Rest, "foreach")+1:], "").Operands, " "), s, std)

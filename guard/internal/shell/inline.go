@@ -28,7 +28,7 @@ func (r *reader) interpreter(name string, args []string, s *scope, in string) {
 	code := strings.Join(a.Values(inline), "\n")
 	switch {
 	case lang == lex.Script && a.Has("-i"):
-		var edits []call.Edit
+		edits := []call.Edit{{New: printedBy(lex.Split(code, lang))}}
 		if at := strings.Index(code, "s/"); at >= 0 || strings.HasPrefix(code, "s") {
 			edits = sedEdits(code[max(at, 0):])
 		}
@@ -40,7 +40,8 @@ func (r *reader) interpreter(name string, args []string, s *scope, in string) {
 	case code == "":
 		code, _ = r.wrote(r.path(s, a.Operand(0)))
 	}
-	p := program{reader: r, scope: s.child(), Tokens: lex.Split(r.afford(code), lang), vars: map[string]string{}}
+	p := program{reader: r, scope: s.child(), Tokens: lex.Split(r.afford(code), lang), vars: map[string]string{}, lists: map[string][]string{},
+		spawns: strings.Contains(code, "subprocess") || strings.Contains(code, "child_process")}
 	p.read()
 }
 
@@ -50,6 +51,8 @@ type program struct {
 	lex.Tokens
 	scope  *scope
 	vars   map[string]string
+	lists  map[string][]string
+	spawns bool   // it may call run or exec by their bare names
 	opened string // the file that a bare write goes to
 }
 
@@ -57,6 +60,10 @@ func (p *program) read() {
 	for i, t := range p.Tokens {
 		switch {
 		case t.Kind != lex.Word:
+		case p.Is(i+1, "=") && p.Is(i+2, "["):
+			p.lists[t.Text] = p.arguments(i+2, 0)
+		case p.Is(i-1, "for") && p.Is(i+1, "in") && p.Is(i+2, "["):
+			p.vars[t.Text] = strings.Join(p.arguments(i+2, 0), "\n")
 		case p.Is(i+1, "=") && !p.Is(i+2, "=") && !p.Is(i-1, ",") && !p.Is(i-1, "("):
 			p.vars[t.Text], _ = p.value(i+2, 0)
 		case p.Is(i+1, "(") || p.At(i+1).Kind == lex.String:
@@ -104,8 +111,10 @@ func (p *program) invoke(i int) {
 		write(call.Write, p.receiver(i), arg(0))
 	case argv.In(name, "write writelines puts") && owner != "" && !argv.In(owner, "stdout stderr"):
 		write(call.Append, p.opened, arg(0))
-	case argv.In(name, "rmtree rm_rf rm_r remove_tree rmSync rmdirSync"):
-		p.each(p.scope, call.Change{Op: call.Delete, Link: true, Tree: name != "rmSync" || arg(1) != ""}, arg(0))
+	case argv.In(name, "to_csv to_json to_parquet to_excel savefig"):
+		write(call.Modify, arg(0), "")
+	case argv.In(name, "rmtree rm_rf rm_r remove_tree rmSync rmdirSync") || name == "rm" && argv.In(owner, "fs fsp promises"):
+		p.each(p.scope, call.Change{Op: call.Delete, Link: true, Tree: !argv.In(name, "rm rmSync") || arg(1) != ""}, arg(0))
 	case argv.In(name, "unlink unlinkSync") || argv.In(name, "remove delete rm") && argv.In(owner, "os File FileUtils fs"):
 		p.each(p.scope, call.Change{Op: call.Delete, Link: true}, cmp.Or(arg(0), p.receiver(i)))
 	case argv.In(name, "makedirs mkdir mkdirSync touch"):
@@ -116,11 +125,19 @@ func (p *program) invoke(i int) {
 		p.transfer("cp", []string{"--", arg(0), arg(1)}, p.scope, "")
 	case name == "chdir":
 		p.scope.chdir(p.path(p.scope, arg(0)))
-	case argv.In(name, "system popen execSync execFileSync spawnSync shell_exec") || argv.In(owner, "subprocess child_process"):
+	case argv.In(name, "system popen execSync execFileSync spawnSync shell_exec") || argv.In(owner, "subprocess child_process") ||
+		p.spawns && (owner == "" || p.Is(i-5, "require")) && argv.In(name, "run call check_call check_output Popen exec execFile spawn"):
+		s := p.scope.child()
+		for at, end := i, p.closer(i+1); at < end; at++ {
+			if p.Is(at, "cwd") {
+				dir, _ := p.value(at+2, 0)
+				s.chdir(p.path(s, dir))
+			}
+		}
 		if first := arg(0); strings.Contains(first, " ") && !p.Is(i+2, "[") {
-			p.script(first, p.scope.child(), stream{})
+			p.script(first, s, stream{})
 		} else {
-			p.run(args, p.scope.child(), stream{})
+			p.run(args, s, stream{})
 		}
 	}
 }

@@ -13,8 +13,18 @@ import (
 // output returns what a command prints, for the few whose output is plain from their arguments.
 func (r *reader) output(name string, args []string, s *scope, in string) string {
 	a := argv.Parse(args, "-p --tmpdir? --suffix")
-	if in == call.ByName && argv.In(name, "awk cut tr sed sort uniq head tail grep egrep rg") {
+	if in == call.ByName && argv.In(name, "cut tr sed sort uniq head tail grep egrep rg") {
 		return in
+	}
+	if argv.In(name, "grep egrep rg ag") {
+		search := argv.Parse(args, "-e -f -g -t -m -A -B -C --include --exclude --exclude-dir --glob --type")
+		if search.Has("-l --files-with-matches --files") {
+			if search.Has("-e -f --files") {
+				return somewhereIn(search.Operands...)
+			}
+			return somewhereIn(search.From(1)...)
+		}
+		in = strings.ReplaceAll(in, call.Untracked, call.Unknown) // some, and no longer all
 	}
 	switch name {
 	case "true", ":", "mkdir":

@@ -18,7 +18,10 @@ func (r *reader) script(src string, s *scope, std stream) string {
 	if r.depth > 0 {
 		// The parser drops NUL, so a private-use character stands in for it meanwhile.
 		src = strings.ReplaceAll(r.afford(src), call.Unknown, hidden)
-		r.expanded += 1 << 10 // each parser costs about this much
+		if r.expanded += 1 << 10; r.expanded > maxExpansion { // each parser costs about this much
+			r.err = errTooLong
+			return call.Unknown
+		}
 	}
 	stmts, err := parse(src, syntax.LangBash)
 	if err != nil && !isBound(err) {

@@ -17,7 +17,13 @@ func (r *reader) run(args []string, s *scope, std stream) string {
 	if !r.enter() || len(args) == 0 {
 		return ""
 	}
+	if strings.Contains(args[0], "/") {
+		args = slices.Concat(r.runnerOf(r.path(s, args[0])), args)
+	}
 	name, args := programName(args[0]), args[1:]
+	if len(args) > 0 && argv.In(name, "pnpm yarn bun") && argv.In(args[0], "prettier eslint rimraf") {
+		name, args = args[0], args[1:]
+	}
 	for i := range wrappers {
 		if w := &wrappers[i]; argv.In(name, w.names) && (w.sub == "" || len(args) > 0 && argv.In(args[0], w.sub)) {
 			return r.unwrap(name, w, args, s, std)
@@ -48,6 +54,9 @@ func (r *reader) run(args []string, s *scope, std stream) string {
 			first = ""
 		}
 		return ""
+	case "mapfile", "readarray":
+		s.set(argv.Parse(args, "-d -n -s -u").Operand(0), strings.Split(strings.TrimSpace(std.in), "\n")...)
+		return ""
 	case "eval":
 		return r.script(strings.Join(args, " "), s, std)
 	case "trap":
@@ -77,6 +86,10 @@ func (r *reader) run(args []string, s *scope, std stream) string {
 		return r.git(c, s, std)
 	case "find":
 		return r.find(args, s)
+	case "fd", "fdfind":
+		return r.fd(args, s)
+	case "awk", "gawk", "mawk":
+		return r.awk(args, s, std.in)
 	}
 	r.files(name, args, s, std.in)
 	r.interpreter(name, args, s, std.in)
@@ -84,6 +97,18 @@ func (r *reader) run(args []string, s *scope, std stream) string {
 		return ""
 	}
 	return r.output(name, args, s, std.in)
+}
+
+// runnerOf returns the program that runs a script which this command line wrote, or nothing for any other file.
+func (r *reader) runnerOf(file string) []string {
+	script, written := r.wrote(file)
+	first, _, _ := strings.Cut(script[:min(len(script), 256)], "\n")
+	if line, ok := strings.CutPrefix(first, "#!"); ok {
+		return strings.Fields(line)
+	} else if written && call.Known(first) {
+		return []string{"sh"}
+	}
+	return nil
 }
 
 // programName names a command without its folder, its version or ".exe".

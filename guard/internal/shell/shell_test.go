@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -39,13 +40,20 @@ func TestNestingIsBounded(t *testing.T) {
 func TestLongIsNotDeep(t *testing.T) {
 	for _, script := range []string{
 		strings.Repeat("true && ", 20_000), strings.Repeat("true | ", 20_000), "a=x; " + strings.Repeat("a=$a$a; ", 100),
-		"f() { f; f; }; f; ", strings.Repeat("for a in 1 2 3 4 5 6 7 8 9; do ", 20) + ":" + strings.Repeat("; done", 20) + "; ",
+		"f() { f; f; }; f; ", "echo > f; " + strings.Repeat("echo a line >> f; ", 20_000),
 		"echo " + strings.Repeat("{a,b}", 100) + "; ", "echo $((" + strings.Repeat("1+", 20_000) + "1)); ",
 	} {
 		c, err := read(script+"last", false)
 		if err != nil || c.Commands[len(c.Commands)-1].Name != "last" {
 			t.Errorf("%.40q was not read to its end: %v", script, err)
 		}
+	}
+}
+
+func TestWhatIsPassedOverIsSaid(t *testing.T) {
+	c, err := read(strings.Repeat("for a in 1 2 3 4 5 6 7 8 9; do ", 20)+":"+strings.Repeat("; done", 20)+"; last", false)
+	if !errors.Is(err, errTooLong) || c.Commands[len(c.Commands)-1].Name != "last" {
+		t.Errorf("endless loops gave %v, and %d commands", err, len(c.Commands))
 	}
 }
 

@@ -192,6 +192,8 @@ func (r *reader) again(read func()) {
 		r.repeating++
 		read()
 		r.repeating--
+	} else {
+		r.err = errTooLong
 	}
 }
 

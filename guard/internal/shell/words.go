@@ -146,6 +146,12 @@ func (r *reader) parts(f *fields, parts []syntax.WordPart, s *scope, quoted bool
 			name := "/dev/fd/" + strconv.Itoa(1000+len(r.written))
 			r.keep(call.Write, name, r.substitute(part.Stmts, s))
 			f.add(name)
+		case *syntax.ExtGlob:
+			if part.Op == syntax.GlobExcept {
+				f.add("*") // all but a few
+			} else {
+				f.add(call.Unknown)
+			}
 		default:
 			r.substitutions(part, s)
 			f.add(call.Unknown)

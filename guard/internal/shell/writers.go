@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"agents/guard/internal/argv"
@@ -18,6 +19,7 @@ type writer struct {
 	into   string // flags that name what it writes; without these, its operands do
 	skip   int    // operands that are not files
 	first  bool   // it writes only its first operand
+	last   bool   // or only its last
 	here   bool   // with nothing named, it writes in its folder
 }
 
@@ -26,13 +28,26 @@ var writers = [...]writer{
 	{names: "mkdir mkfifo venv virtualenv", valued: "-m --mode --python --prompt"},
 	{names: "truncate", valued: "-s -r --size --reference"},
 	{names: "chown chgrp chattr", skip: 1},
-	{names: "vi vim nvim nano ed ex emacs", valued: "-c -S -u", unless: "-R"},
+	{names: "vi vim nvim nano emacs", valued: "-c -S -u", unless: "-R"},
 	{names: "dos2unix unix2dos gzip gunzip bzip2 xz", unless: "-c -l -t --stdout"},
 	{names: "curl", valued: "-o -H -d -X -u --output --output-dir", into: "-o --output --output-dir"},
 	{names: "curl", valued: "-o -H -d -X -u --output-dir", when: "-O --remote-name", into: "--output-dir", here: true},
 	{names: "wget", valued: "-O -P --output-document --directory-prefix", into: "-O -P --output-document --directory-prefix", unless: "--spider", here: true},
 	{names: "mktemp", valued: "-p", into: "-p --tmpdir"},
 	{names: "zip", first: true},
+	{names: "convert magick ffmpeg split", valued: "-i -l -b -n", last: true},
+	{names: "docker podman kubectl aws gsutil rclone", group: "s3", sub: "cp sync copy", last: true},
+	{names: "rename", unless: "-n", skip: 1},
+	{names: "ssh-keygen", valued: "-f", into: "-f", unless: "-l -y -F"},
+	{names: "7z 7za", valued: "-o", into: "-o"},
+	{names: "cmake", valued: "-B --build", into: "-B --build"},
+	{names: "rubocop", when: "-a -A", here: true},
+	{names: "gradle gradlew mvn mvnw dotnet", sub: "build assemble package compile install clean restore", valued: "-p -f", into: "-p -f", here: true},
+	{names: "pre-commit", sub: "run autoupdate", here: true},
+	{names: "gh", group: "pr", sub: "checkout", here: true},
+	{names: "gh", group: "repo", sub: "clone", last: true},
+	{names: "npm pnpm", group: "audit", sub: "fix", unless: "--dry-run", here: true},
+	{names: "go", group: "work", sub: "sync use", valued: "-C", into: "-C", here: true},
 	{names: "sort gcc cc clang rustc pandoc", valued: "-o --output", into: "-o --output"},
 	{names: "unzip", valued: "-d", into: "-d", unless: "-l -p -t -v", here: true},
 	{names: "tar", valued: "-C -f --directory --file", when: "-x --extract", unless: "-O", into: "-C --directory", here: true},
@@ -57,10 +72,13 @@ func (r *reader) listed(name string, args []string, s *scope) {
 	if name == "tar" && len(args) > 0 && !strings.HasPrefix(args[0], "-") {
 		args = append([]string{"-" + args[0]}, args[1:]...)
 	}
-	if argv.In(name, "pnpm yarn bun") && len(args) > 0 && argv.In(args[0], "prettier eslint") {
-		name, args = args[0], args[1:]
+	if len(args) == 0 && argv.In(name, "make gmake yarn bundle") {
+		args = []string{"install"} // which stands for what each does when it is told nothing
 	}
-	r.outputs(name, args, s)
+	if !argv.In(name, quoters) {
+		r.outputs(args, s)
+		r.rewrites(args, s)
+	}
 	for i := range writers {
 		w := &writers[i]
 		if !argv.In(name, w.names) {
@@ -75,6 +93,8 @@ func (r *reader) listed(name string, args []string, s *scope) {
 		}
 		files := a.From(w.skip)
 		switch {
+		case w.last:
+			files = []string{a.Operand(len(a.Operands) - 1)}
 		case w.into != "":
 			files = a.Values(w.into)
 		case w.sub != "":
@@ -89,14 +109,33 @@ func (r *reader) listed(name string, args []string, s *scope) {
 	}
 }
 
+// quoters print or search for their arguments, or have a -o that is no output.
+const quoters = "echo printf test [ grep egrep fgrep zgrep rg ag ls cat man which lsof nm od strings ssh mount unzip tar zip agents"
+
+// rewrites records what any formatter or linter changes, going by the usual words for that.
+func (r *reader) rewrites(args []string, s *scope) {
+	has := func(words string) bool {
+		return slices.ContainsFunc(args, func(arg string) bool { return argv.In(arg, words) })
+	}
+	formats := len(args) > 0 && argv.In(args[0], "fmt format")
+	if !formats && !has("--write --fix --in-place --autocorrect") || has("--check -check --diff --dry-run --verify-no-changes --help") {
+		return
+	}
+	for _, operand := range argv.Parse(args, "-c --config --ignore-path").Operands {
+		if strings.Contains(operand, "/") {
+			r.each(s, call.Change{Op: call.Modify}, operand)
+		}
+	}
+	if !slices.ContainsFunc(args, func(arg string) bool { return strings.HasPrefix(arg, "/") }) {
+		r.each(s, call.Change{Op: call.Modify}, ".")
+	}
+}
+
 // outputs records the paths that any program is given by the usual flags for its output.
 // A value with no slash is left out: it is as often the name of a format.
-func (r *reader) outputs(name string, args []string, s *scope) {
+func (r *reader) outputs(args []string, s *scope) {
 	const flags = "-o -out --out --output --outfile --out-file --output-file --outdir --outDir --out-dir --output-dir --output-path " +
 		"--target-dir --dest --destination --junitxml -coverprofile -cpuprofile -memprofile"
-	if argv.In(name, "echo printf test [ grep egrep fgrep zgrep rg ag fd ls lsof nm od strings ssh mount unzip tar zip agents") {
-		return // these print their arguments, or their -o is no output
-	}
 	for i, arg := range args {
 		flag, value, attached := strings.Cut(arg, "=")
 		if !attached && i+1 < len(args) {
