@@ -23,7 +23,14 @@ func Printable(s string) string {
 }
 
 // OneLine is Printable with every run of white space folded to one space.
-func OneLine(s string) string { return Printable(strings.Join(strings.Fields(s), " ")) }
+func OneLine(s string) string {
+	for i := range len(s) {
+		if c := s[i]; c < ' ' || c > '~' || c == ' ' && (i == 0 || i == len(s)-1 || s[i-1] == ' ') {
+			return Printable(strings.Join(strings.Fields(s), " "))
+		}
+	}
+	return s // as most are
+}
 
 // Clip cuts s to at most limit bytes, on a character boundary, and ends what it cut with "…".
 func Clip(s string, limit int) string {

@@ -25,30 +25,28 @@ type Agent struct {
 	plainRefusal bool
 }
 
-// Agents returns every agent.
-func Agents() []Agent {
-	preToolUse := []string{"hooks", "PreToolUse"}
-	return []Agent{
-		{Name: "claude-code", Programs: []string{"claude"}, File: ".claude/settings.local.json", List: preToolUse,
-			Matcher: "Write|Edit|MultiEdit|NotebookEdit|Bash", Timeout: 30},
-		{Name: "codex", Programs: []string{"codex"}, File: ".codex/hooks.json", List: preToolUse,
-			Matcher: "apply_patch|Edit|Write|Bash", Timeout: 30},
-		{Name: "gemini", Programs: []string{"gemini"}, File: ".gemini/settings.json", List: []string{"hooks", "BeforeTool"},
-			Matcher: "write_file|replace|run_shell_command", Timeout: 30000, plainRefusal: true},
-		{Name: "antigravity", Programs: []string{"agy", "antigravity"}, File: ".agents/hooks.json", List: []string{"agents-guard", "PreToolUse"},
-			Matcher: "write_to_file|replace_file_content|multi_replace_file_content|run_command", Timeout: 30, plainRefusal: true},
-		{Name: "muse", Programs: []string{"muse"}, File: MuseBundle + "/.muse-plugin/plugin.json", Timeout: 30000},
-	}
+var agents = []Agent{
+	{Name: "claude-code", Programs: []string{"claude"}, File: ".claude/settings.local.json", List: []string{"hooks", "PreToolUse"},
+		Matcher: "Write|Edit|MultiEdit|NotebookEdit|Bash", Timeout: 30},
+	{Name: "codex", Programs: []string{"codex"}, File: ".codex/hooks.json", List: []string{"hooks", "PreToolUse"},
+		Matcher: "apply_patch|Edit|Write|Bash", Timeout: 30},
+	{Name: "gemini", Programs: []string{"gemini"}, File: ".gemini/settings.json", List: []string{"hooks", "BeforeTool"},
+		Matcher: "write_file|replace|run_shell_command", Timeout: 30000, plainRefusal: true},
+	{Name: "antigravity", Programs: []string{"agy", "antigravity"}, File: ".agents/hooks.json", List: []string{"agents-guard", "PreToolUse"},
+		Matcher: "write_to_file|replace_file_content|multi_replace_file_content|run_command", Timeout: 30, plainRefusal: true},
+	{Name: "muse", Programs: []string{"muse"}, File: MuseBundle + "/.muse-plugin/plugin.json", Timeout: 30000},
 }
+
+// Agents returns every agent.
+func Agents() []Agent { return slices.Clone(agents) }
 
 // Find returns the agent of that name.
 func Find(name string) (Agent, bool) {
-	all := Agents()
-	i := slices.IndexFunc(all, func(a Agent) bool { return a.Name == name })
+	i := slices.IndexFunc(agents, func(a Agent) bool { return a.Name == name })
 	if i < 0 {
 		return Agent{Name: name}, false
 	}
-	return all[i], true
+	return agents[i], true
 }
 
 // Names returns the name of every agent.

@@ -65,7 +65,7 @@ func Split(src string, lang Language) Tokens { return Near(src, lang, nil) }
 // stands. It drops most of the rest as it goes, and so needs little memory.
 func Near(src string, lang Language, wanted func(word string) bool) Tokens {
 	src = strings.TrimPrefix(src, "\uFEFF")
-	var tokens Tokens
+	tokens := make(Tokens, 0, min(len(src)/4, 5*context))
 	kept, open := 0, 0 // how many tokens stay, and how many brackets the wanted statement has open
 	line, first := int32(1), true
 	for at := 0; at < len(src); {

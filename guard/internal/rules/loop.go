@@ -1,11 +1,11 @@
 package rules
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
-	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"agents/guard/internal/call"
@@ -34,12 +34,11 @@ type History struct {
 // Fingerprint is the same for calls that do the same, whatever their description says.
 func Fingerprint(c call.Call) string {
 	h := sha256.New()
+	w := bufio.NewWriterSize(h, 512) // so that no text is copied whole
 	write := func(parts ...string) {
 		for _, part := range parts {
-			fmt.Fprint(h, len(part), ":")
-			for ; part != ""; part = part[min(len(part), 16<<10):] { // in pieces, or a large text is copied whole
-				_, _ = io.WriteString(h, part[:min(len(part), 16<<10)])
-			}
+			_, _ = w.WriteString(strconv.Itoa(len(part)) + ":") // a hash takes all
+			_, _ = w.WriteString(part)
 		}
 	}
 	if write(c.Tool, c.Dir, strings.TrimSpace(c.Script)); c.Script == "" {
@@ -50,6 +49,7 @@ func Fingerprint(c call.Call) string {
 			}
 		}
 	}
+	_ = w.Flush()
 	return hex.EncodeToString(h.Sum(nil)[:12])
 }
 
