@@ -42,14 +42,6 @@ type Reply struct {
 	Link    string         `json:"link,omitempty"` // the path that signs a browser in
 }
 
-// Rule is one rule, or an always-on family, as it stands in a project.
-type Rule struct {
-	ID    string `json:"id"`
-	State string `json:"state"` // "observe", "enforce" or "always"
-	ledger.Tally
-	Ready bool `json:"ready"`
-}
-
 // Project is one project of a ledger.
 type Project struct {
 	Key, Name string
@@ -155,95 +147,6 @@ func (b *Book) mark(ctx context.Context, flag, mark string) (*store.Receipt, err
 	})
 }
 
-// Rules returns every rule of the project, also beside an error in its rules file.
-func (b *Book) Rules(ctx context.Context) ([]Rule, error) {
-	stage, err := b.Stage(ctx, b.Ledger)
-	if err != nil {
-		return nil, err
-	}
-	tallies, err := b.Ledger.Tallies(ctx, b.Key)
-	if err != nil {
-		return nil, err
-	}
-	file, err := b.File()
-	var all []Rule
-	for _, id := range file.IDs() {
-		rule := Rule{ID: id, State: rules.Observe}
-		if rules.AlwaysOn(id) {
-			rule.State = "always"
-		} else if stage.Refuses(id) {
-			rule.State = rules.Enforce
-		}
-		for _, t := range tallies {
-			if t.Rule == id || rules.FamilyOf(t.Rule) == id {
-				rule.Flags, rule.Correct, rule.FalseAlarms = rule.Flags+t.Flags, rule.Correct+t.Correct, rule.FalseAlarms+t.FalseAlarms
-			}
-		}
-		rule.Ready = rule.Tally.Ready()
-		all = append(all, rule)
-	}
-	return all, err
-}
-
-// resolve turns what a person typed into a family or full ids.
-func (b *Book) resolve(selector string) ([]string, error) {
-	file, broken := b.File()
-	known := append([]string{rules.Architecture, rules.Loop, rules.Destructive}, file.IDs()...)
-	if slices.Contains(known, selector) {
-		return []string{selector}, nil
-	}
-	if family := rules.FamilyOf(selector); rules.AlwaysOn(family) && slices.Contains(known, family) {
-		return []string{family}, nil
-	}
-	if chosen := slices.DeleteFunc(slices.Clone(known), func(id string) bool { return !rules.Selects(selector, id) }); len(chosen) > 0 {
-		return chosen, nil
-	}
-	if broken != nil {
-		return nil, broken
-	}
-	for i, id := range known {
-		if _, name, ok := strings.Cut(id, "/"); ok && !strings.Contains(selector, "/") {
-			known[i] = name
-		}
-	}
-	return nil, fault.New(fault.InvalidInput, "this project has no rule %q", selector).WithFix("%s", text.Suggest(selector, known))
-}
-
-// choose promotes or demotes. A demotion that names no rule goes back to Observe.
-func (b *Book) choose(ctx context.Context, verb string, selectors []string) (*store.Receipt, error) {
-	var chosen []string
-	for _, selector := range selectors {
-		ids, err := b.resolve(selector)
-		if err != nil {
-			return nil, err
-		}
-		if rules.AlwaysOn(ids[0]) {
-			return nil, fault.New(fault.InvalidInput, "%s is always on", ids[0]).
-				WithFix("choose among architecture, loop and destructive; an [[allow]] in %s exempts fixtures from credential", rules.FileName)
-		}
-		chosen = append(chosen, ids...)
-	}
-	if verb == "promote" && len(chosen) == 0 {
-		return nil, fault.New(fault.Usage, "no rule was chosen").WithFix("choose the rules that should refuse")
-	}
-	return b.Write(ctx, verb, text.Join(chosen), func(tx store.Querier, _ *store.Receipt) error {
-		stage, err := b.Stage(ctx, tx)
-		if err != nil {
-			return err
-		}
-		if len(chosen) == 0 {
-			stage.Reset()
-		}
-		for _, id := range chosen {
-			stage.Choose(id, verb == "promote")
-		}
-		if err := ledger.SetStage(ctx, tx, b.Key, stage); err != nil || b.Hooks == nil {
-			return err
-		}
-		return b.Hooks.CopyStages(ctx, tx)
-	})
-}
-
 // Halted returns the project's halted sessions.
 func (b *Book) Halted(ctx context.Context) ([]ledger.Halt, error) {
 	halts, err := b.Ledger.Halted(ctx)
@@ -264,28 +167,4 @@ func (b *Book) release(ctx context.Context, session string) (*store.Receipt, err
 		}
 		return err
 	})
-}
-
-// Uploaded reads the rules that a project was given; nil stands for the built-in rule.
-func Uploaded(source *string) (*rules.File, error) {
-	if source == nil {
-		return rules.BuiltIn(), nil
-	}
-	file, err := rules.Parse(rules.FileName, *source)
-	if err != nil {
-		return &rules.File{}, err
-	}
-	return file, file.Check()
-}
-
-func (b *Book) upload(ctx context.Context, source *string) (*store.Receipt, error) {
-	file, err := Uploaded(source)
-	if err != nil {
-		return nil, err
-	}
-	detail := text.Count(len(file.Rules), "architecture rule")
-	if source == nil {
-		detail = "the built-in rule"
-	}
-	return b.Write(ctx, "push-rules", detail, func(tx store.Querier, _ *store.Receipt) error { return ledger.SetRulesFile(ctx, tx, b.Key, source) })
 }

@@ -12,7 +12,7 @@ import (
 	"agents/internal/shellwords"
 )
 
-// Connect is the page that says how to connect a repository. app.js rewrites its commands from its fields.
+// Connect is the page that says how to connect a repository. connect.js rewrites its commands from its fields.
 type Connect struct {
 	Frame
 	Keyed bool // hooks need an API key
@@ -20,7 +20,7 @@ type Connect struct {
 	Endpoint, Checksum, Platform string
 }
 
-// forTeam marks what app.js shows only while there is an endpoint.
+// forTeam marks what connect.js shows only while there is an endpoint.
 const forTeam = flag("data-team")
 
 // Page is the whole page.
@@ -35,6 +35,7 @@ func (c Connect) Page() Node {
 			Div(Class("main stack"), c.oneCommand(), c.install(), byHand()),
 			Div(Class("side stack"), whatLeaves(), whatStays()),
 		),
+		Script(Src("/assets/connect.js"), Defer()),
 	)
 }
 

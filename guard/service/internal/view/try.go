@@ -17,7 +17,7 @@ const ownCall = `{
   }
 }`
 
-// Try is the page that sends calls as one of these projects. app.js sends them, and fills the verdict in.
+// Try is the page that sends calls as one of these projects. try.js sends them, and fills the verdict in.
 func Try(f Frame, projects []review.Project) Node {
 	return f.page("Try it", tryTab,
 		Div(Class("title"), Div(
@@ -26,6 +26,7 @@ func Try(f Frame, projects []review.Project) Node {
 		)),
 		NoScript(para("notice warn", "This page needs JavaScript to send calls.")),
 		Div(Class("columns even"), trial(projects), verdict()),
+		Script(Src("/assets/try.js"), Defer()),
 	)
 }
 
