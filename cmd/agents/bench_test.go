@@ -172,12 +172,17 @@ func BenchmarkIdleRunner(b *testing.B) {
 		pids = append(pids, pid)
 	}
 	time.Sleep(5 * time.Second)
-	waiting, saving := bench.Watch(b, 45*time.Second, pids...), bench.Watch(b, 15*time.Second, pids...)
+	waiting := bench.Watch(b, func(watched time.Duration) bool { return watched >= 45*time.Second }, pids...)
+	saving := bench.Watch(b, func(watched time.Duration) bool {
+		if watched > testrig.Patience {
+			b.Fatal("a runner did not finish its round of saving")
+		}
+		return watched >= 15*time.Second && !slices.ContainsFunc(shops, func(s bench.Shop) bool {
+			return testrig.Git(b, s.Clone, "for-each-ref", "refs/agents/autosave") == ""
+		})
+	}, pids...)
 	var cpu, memory []bench.Cell
 	for i, s := range shops {
-		if testrig.Git(b, s.Clone, "for-each-ref", "refs/agents/autosave") == "" {
-			b.Errorf("the runner of %d threads did not finish a round of saving", s.Threads())
-		}
 		const every = 5 * time.Minute
 		rest := float64(every-saving[i].Span) / float64(waiting[i].Span)
 		whole := bench.Use{CPU: saving[i].CPU + time.Duration(rest*float64(waiting[i].CPU)), Span: every}

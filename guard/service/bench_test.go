@@ -22,9 +22,9 @@ func BenchmarkEvaluate(b *testing.B) {
 		w := machine(b)
 		base := serve(w).URL
 		join(w, base, true)
-		var pools []*client // of 64 connections each
-		for range size {
-			pools = append(pools, newClient(b))
+		var clients []*client // each keeps one connection
+		for range 64 * size {
+			clients = append(clients, newClient(b))
 		}
 		var sent, flagged int
 		burst := func(route string, flagEvery int) bench.Run {
@@ -39,15 +39,15 @@ func BenchmarkEvaluate(b *testing.B) {
 					}
 				}
 				return bench.Time(func() {
-					var clients sync.WaitGroup
-					for i, share := range slices.Collect(slices.Chunk(bodies, len(bodies)/(64*size))) {
-						clients.Go(func() {
+					var sending sync.WaitGroup
+					for i, share := range slices.Collect(slices.Chunk(bodies, len(bodies)/len(clients))) {
+						sending.Go(func() {
 							for _, body := range share {
-								pools[i/64].want(200, base+route, body, asHook)
+								clients[i].want(200, base+route, body, asHook)
 							}
 						})
 					}
-					clients.Wait()
+					sending.Wait()
 				})
 			}
 		}

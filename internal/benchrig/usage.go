@@ -42,15 +42,15 @@ type Use struct {
 // Core is the share of one core.
 func (u Use) Core() Figure { return Figure{100 * float64(u.CPU) / float64(u.Span), Percent} }
 
-// Watch looks at processes side by side, once a second. Each must live to the end.
-func Watch(t testing.TB, span time.Duration, pids ...int) []Use {
+// Watch looks at processes side by side, once a second, until it has seen enough. Each must live to the end.
+func Watch(t testing.TB, enough func(watched time.Duration) bool, pids ...int) []Use {
 	t.Helper()
 	roots, uses := make([]proc.ID, len(pids)), make([]Use, len(pids))
 	for i, pid := range pids {
 		p, _ := proc.Find(pid)
 		roots[i] = p.ID
 	}
-	for start, before := time.Now(), proc.Measure(roots); time.Since(start) < span; {
+	for start, before := time.Now(), proc.Measure(roots); !enough(time.Since(start)); {
 		time.Sleep(time.Second)
 		for i, now := range proc.Measure(roots) {
 			if now.Processes == 0 {

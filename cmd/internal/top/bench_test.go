@@ -64,7 +64,7 @@ func BenchmarkTop(b *testing.B) {
 		pids = append(pids, pid)
 	}
 	time.Sleep(15 * time.Second) // it polls less and less often while nothing changes
-	idle := bench.Watch(b, 45*time.Second, pids...)
+	idle := bench.Watch(b, func(watched time.Duration) bool { return watched >= 45*time.Second }, pids...)
 	bench.Report(b, "an idle board's CPU, with its children", "one core", bench.Under.Of(1), bench.Cell{idle[0].Core()}, bench.Cell{idle[1].Core()})
 	bench.Report(b, "its resident memory", "", bench.Linear.Of(0), bench.Cell{idle[0].Memory}, bench.Cell{idle[1].Memory})
 }
