@@ -62,6 +62,20 @@ func TestTheUsersClaudeSettingsAreKeptBesideOurs(t *testing.T) {
 	}
 }
 
+func TestAClaudeLeadGetsItsRulesAndBothKindsOfHook(t *testing.T) {
+	s := startOf(t, threads.Spec{Engine: engines.Claude})
+	s.Lead = true
+	l, err := s.Launch()
+	testrig.Must(t, err)
+	written, err := os.ReadFile(l.Argv[slices.Index(l.Argv, "--settings")+1])
+	testrig.Must(t, err)
+	for part, want := range map[string]int{`"ask"`: 1, "_hook claude": 7, "/bin/agents _wake": 3, `"asyncRewake": true`: 3, "guard hook --agent": 0} {
+		if got := strings.Count(string(written), part); got != want {
+			t.Errorf("%s is there %d times, want %d", part, got, want)
+		}
+	}
+}
+
 func TestGeminiIsTrustedOnlyWhereItsUserTrusts(t *testing.T) {
 	for rules, want := range map[string]bool{
 		`{"/src/shop":"TRUST_FOLDER"}`:                                     true,
