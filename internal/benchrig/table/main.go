@@ -42,7 +42,18 @@ func main() {
 
 // run names each benchmark on stderr as its first row comes. Whatever else they print is shown only if one fails.
 func run(only string) (rows []benchrig.Row, err error) {
-	cmd := exec.Command("go", "test", "-p", "1", "-vet", "off", "-run", "^$", "-bench", ".*("+only+")", "-benchtime", "1x", "-timeout", "1h", "./...")
+	args := []string{"test", "-p", "1", "-vet", "off", "-run", "^$", "-bench", ".*(" + only + ")", "-benchtime", "1x", "-timeout", "1h"}
+	// Only the packages that have benchmarks, since linking the others' tests takes a while.
+	listed, err := exec.Command("go", "list", "-f", "{{.ImportPath}} {{.TestImports}} {{.XTestImports}}", "./...").Output()
+	if err != nil {
+		return nil, fmt.Errorf("list the packages: %w", err)
+	}
+	for line := range strings.Lines(string(listed)) {
+		if pkg, imports, _ := strings.Cut(line, " "); strings.Contains(imports, "internal/benchrig") {
+			args = append(args, pkg)
+		}
+	}
+	cmd := exec.Command("go", args...)
 	cmd.Stderr = os.Stderr
 	out, err := cmd.StdoutPipe()
 	if err == nil {
