@@ -72,7 +72,7 @@ func BenchmarkTop(b *testing.B) {
 // BenchmarkBoardLibraries has the runtime say how long the board's libraries take to initialise, which every call pays.
 func BenchmarkBoardLibraries(b *testing.B) {
 	w := testrig.NewWorld(b)
-	libraries, err := exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", "charm.land/bubbletea/v2", "charm.land/lipgloss/v2").Output()
+	libraries, err := exec.Command("go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", "charm.land/bubbletea/v2").Output()
 	testrig.Must(b, err)
 	initialise := func() (sum time.Duration) {
 		for line := range strings.Lines(w.With("GODEBUG=inittrace=1").Agents("version").Stderr) {
