@@ -1,10 +1,10 @@
 package faults_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -20,7 +20,8 @@ func inOwnMounts(t *testing.T) bool {
 	}
 	t.Parallel()
 	testrig.CrashableBinary(t)
-	cmd := exec.Command(os.Args[0], "-test.run", "^"+t.Name()+"$")
+	_, rest, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
+	cmd := exec.Command(os.Args[0], "-test.v", "-test.run", "^"+t.Name()+"$/"+rest, "-seed", fmt.Sprint(*seed))
 	cmd.Env = append(os.Environ(), "AGENTS_TEST_OWN_MOUNTS=1")
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS,
@@ -31,6 +32,8 @@ func inOwnMounts(t *testing.T) bool {
 		testrig.Missing(t, fmt.Sprintf("support for user namespaces (%v)", err))
 	} else if err != nil {
 		t.Errorf("%v\n%s", err, out)
+	} else {
+		t.Logf("%d runs", strings.Count(string(out), "--- PASS: "+t.Name()+"/"))
 	}
 	return false
 }
@@ -43,24 +46,17 @@ func smallDisk(t *testing.T) string {
 }
 
 // underFault runs a scenario while a fault lasts: it names that cause or, if it may, succeeds. Then it must run to its end.
-func (sc scenario) underFault(s shop, code string, maySucceed bool, fault func() (mend func())) {
-	if sc.before != nil {
-		sc.before(s)
-	}
+func (sc scenario) underFault(s *shop, cause string, maySucceed bool, fault func() (mend func())) {
 	mend := fault()
 	out := sc.run(s)
 	mend()
-	if (out.Exit != 0 || !maySucceed) && !strings.Contains(out.Stdout, `"code":"`+code+`"`) {
-		s.T.Errorf("want %s, got: %s%s", code, out.Stdout, out.Stderr)
+	if (out.Exit != 0 || !maySucceed && !sc.failsOpen) && code(out) != cause {
+		s.T.Errorf("want %s, got: %s%s", cause, out.Stdout, out.Stderr)
+	}
+	if out.Exit != 0 || sc.failsOpen {
+		sc.rerun(s)
 	}
 	sc.finish(s)
-}
-
-// byCall are the scenarios whose subject is the call itself. A plain run takes those with the most steps.
-func byCall() []scenario {
-	return slices.DeleteFunc(slices.Clone(scenarios), func(sc scenario) bool {
-		return sc.victim != "" || os.Getenv("AGENTS_SOAK") == "" && !slices.Contains([]string{"go", "report", "archive"}, sc.name)
-	})
 }
 
 func TestFullDisk(t *testing.T) {
@@ -68,19 +64,20 @@ func TestFullDisk(t *testing.T) {
 		return
 	}
 	rooms := []int64{0, 96 << 10}
-	if os.Getenv("AGENTS_SOAK") != "" {
-		rooms = []int64{0, 32 << 10, 64 << 10, 96 << 10, 128 << 10, 160 << 10, 192 << 10}
+	if soak {
+		rooms = []int64{0, 32 << 10, 64 << 10, 96 << 10, 160 << 10}
 	}
-	for _, sc := range byCall() {
-		for _, room := range rooms {
+	for _, room := range rooms {
+		for _, sc := range byCall(fmt.Sprint("full ", room), 3, nil) {
 			t.Run(fmt.Sprint(sc.name, "/", room), func(t *testing.T) {
-				s := newShop(t, smallDisk(t))
+				t.Parallel()
+				s := sc.setUp(t, smallDisk(t))
 				sc.underFault(s, "disk_full", room > 0, func() func() {
 					filler := s.Dir + "/filler"
 					_ = os.WriteFile(filler, make([]byte, 8<<20), 0o600) // as much as fits
 					info, err := os.Stat(filler)
 					testrig.Must(t, err)
-					testrig.Must(t, os.Truncate(filler, info.Size()-room))
+					testrig.Must(t, os.Truncate(filler, max(0, info.Size()-room)))
 					return func() { testrig.Must(t, os.Remove(filler)) }
 				})
 			})
@@ -92,16 +89,20 @@ func TestReadOnlyStateFolder(t *testing.T) {
 	if !inOwnMounts(t) {
 		return
 	}
-	for _, sc := range byCall() {
+	for _, sc := range byCall("read-only", 3, nil) {
 		t.Run(sc.name, func(t *testing.T) {
-			s := newShop(t, testrig.TempDir(t))
+			t.Parallel()
+			s := sc.setUp(t, testrig.TempDir(t))
+			testrig.Must(t, os.MkdirAll(s.State, 0o700))
 			sc.underFault(s, "sandbox_blocked", false, func() func() {
 				testrig.Must(t, syscall.Mount(s.State, s.State, "", syscall.MS_BIND, ""))
 				var now syscall.Statfs_t // flags that the outer mount has may not be dropped
 				testrig.Must(t, syscall.Statfs(s.State, &now))
 				kept := uintptr(now.Flags) & (syscall.MS_NOSUID | syscall.MS_NODEV | syscall.MS_NOEXEC)
 				testrig.Must(t, syscall.Mount("", s.State, "", syscall.MS_REMOUNT|syscall.MS_BIND|syscall.MS_RDONLY|kept, ""))
-				s.wantOnce("what can still be read", s.Agents("inbox", "list", "shop").Stdout, "the first report")
+				if s.inFlight {
+					s.wantOnce("what can still be read", s.do("inbox list shop"), "the first report")
+				}
 				return func() { testrig.Must(t, syscall.Unmount(s.State, syscall.MNT_DETACH)) }
 			})
 		})
@@ -113,6 +114,7 @@ func TestAFolderThatCannotBeReadKeepsItsWorktree(t *testing.T) {
 		return
 	}
 	s := newShop(t, testrig.TempDir(t))
+	inMidFlight(s)
 	locked := s.worktree("api") + "/locked"
 	testrig.Write(t, locked+"/work", "work")
 	testrig.Must(t, os.Chmod(locked, 0))

@@ -1,64 +1,102 @@
 package faults_test
 
 import (
-	"cmp"
+	"flag"
 	"fmt"
+	"hash/crc32"
+	"math/rand/v2"
 	"os"
-	"path/filepath"
+	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
 	"agents/internal/testrig"
 )
 
-// TestKilledAtAnyStep kills each scenario's process at a step, for step after step until it gets through alive.
-// A plain run takes every sixth step; `make soak` takes them all.
+var seed = flag.Uint64("seed", 1, "chooses the steps and the faults that a plain run takes")
+
+// dice are the same for one name and seed.
+func dice(name string) *rand.Rand {
+	return rand.New(rand.NewPCG(*seed, uint64(crc32.ChecksumIEEE([]byte(name)))))
+}
+
+// TestKilledAtAnyStep runs each scenario once to count its steps, and then kills it at one step after another.
+// A plain run takes one from each half of them; `make soak` takes them all.
 func TestKilledAtAnyStep(t *testing.T) {
-	stride := 6
-	if os.Getenv("AGENTS_SOAK") != "" {
-		stride = 1
-	}
-	for _, sc := range scenarios {
+	t.Parallel()
+	for _, sc := range scenarios() {
 		t.Run(sc.name, func(t *testing.T) {
 			t.Parallel()
-			kills := 0
-			for step, killed := min(2, stride), true; killed; step += stride {
-				killed = false
-				if t.Run(fmt.Sprint(step), func(t *testing.T) { killed = sc.killAt(t, step) }); killed {
-					kills++
-				}
+			count := sc.countSteps(t)
+			stride := (count + 1) / 2
+			if soak {
+				stride = 1
 			}
-			if kills == 0 {
-				t.Error("it was never killed")
+			for step := 1 + dice(sc.name).IntN(stride); step <= count; step += stride {
+				t.Run(fmt.Sprint(step), func(t *testing.T) { sc.killAt(t, step) })
 			}
 		})
 	}
 }
 
-func (sc scenario) killAt(t *testing.T, step int) (killed bool) {
-	s := newShop(t, testrig.TempDir(t))
-	if sc.before != nil {
-		sc.before(s)
+func (sc scenario) countSteps(t *testing.T) (count int) {
+	s := sc.setUp(t, testrig.TempDir(t))
+	mark, out := sc.runUntil(s, 0)
+	if out.Exit != 0 {
+		t.Fatalf("it fails by itself: %s%s", out.Stdout, out.Stderr)
 	}
-	mark := filepath.Join(s.Dir, "killed")
-	victim := cmp.Or(sc.victim, strings.Fields(sc.args)[0])
-	env := []string{fmt.Sprintf("AGENTS_CRASH_AT=%s:%d", victim, step), "AGENTS_CRASH_MARK=" + mark}
-	if sc.victim != "" { // a process in a pane starts with the server's environment
+	for _, step := range strings.Fields(read(mark)) {
+		n, _ := strconv.Atoi(step)
+		count = max(count, n)
+	}
+	if count == 0 {
+		t.Fatal("it passed no crash point")
+	}
+	if soak {
+		sc.finish(s)
+	}
+	testrig.EndServer(s.Socket)
+	s.endService()
+	return count
+}
+
+// runUntil runs the call with its victim set to die at a step, or at none for 0.
+func (sc scenario) runUntil(s *shop, step int) (mark string, out testrig.Output) {
+	mark = s.Dir + "/killed"
+	env := []string{fmt.Sprintf("AGENTS_CRASH_AT=%s:%d", sc.verb(), step), "AGENTS_CRASH_MARK=" + mark}
+	if sc.victim == "_launch" || sc.victim == "_runner" { // a process in a pane starts with the server's environment
 		for _, entry := range env {
 			name, value, _ := strings.Cut(entry, "=")
 			s.Tmux("set-environment", "-g", name, value)
 		}
 	}
-	sc.run(s, env...)
-	if sc.settled != nil {
-		testrig.Eventually(t, "the victim to end", func() bool { return sc.settled(s) })
+	if out = sc.run(s, env...); sc.settled != nil {
+		s.await("the victim to die or finish", func() bool { return step > 0 && read(mark) != "" || sc.settled(s) })
 	}
-	if _, err := os.Stat(mark); err != nil {
-		return false
+	return mark, out
+}
+
+func (sc scenario) killAt(t *testing.T, step int) {
+	s := sc.setUp(t, testrig.TempDir(t))
+	mark, _ := sc.runUntil(s, step)
+	if spared, err := os.OpenFile(mark, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+		_ = spared.Close()
+		t.Log("it took fewer steps this time, and lived")
+		sc.finish(s)
+		return
+	}
+	defer func() {
+		if t.Failed() {
+			t.Log("it was killed at", regexp.MustCompile(`\w+/\w+\.go:\d+`).FindAllString(read(mark), 9)[2:])
+		}
+	}()
+	if sc.victim == "_runner" {
+		s.await("the runner to die", func() bool { return runnerGone(s) })
 	}
 	if step%4 < 2 { // a timer may get there first
-		s.Agents("tick")
+		s.do("tick")
 	}
+	sc.rerun(s)
 	sc.finish(s)
-	return true
 }

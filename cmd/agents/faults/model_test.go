@@ -1,10 +1,11 @@
 package faults_test
 
 import (
-	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,31 +16,41 @@ import (
 
 // model is what must be true of a project, worked out apart from the program.
 type model struct {
-	shop
-	threads map[string]*modelThread
-	lead    string
-	deposed string
-	// reports counts what workers said; heard, what leads have drained.
-	reports []string
-	heard   string
-	serial  int
+	*shop
+	threads       map[string]*modelThread
+	lead, deposed string
+	// reports are what workers said, and drained what leads have read.
+	reports  []string
+	drained  string
+	receipts []string
+	serial   int
 }
 
 type modelThread struct {
-	status   string
-	report   string // the status of its last report, while that stands
-	archived bool
-	opened   bool
-	// files hold a text that must always be found: in the worktree, or under some ref.
-	files []string
+	status                     string
+	report                     string // the status of its last report, while that stands
+	opened, archived, followed bool
+	landed                     bool
+	// committed counts the files on its branch, and vouched those at its last report or acceptance.
+	committed, vouched int
+	// files must always be found: in the worktree, or under some ref. loose are those that no commit has.
+	files, loose, onBranch []string
+	messages               []string
 }
+
+var modelIDs = []string{"x", "y", "z"}
+
+// hostile is what each worker says. If it were ever obeyed, by a shell, tmux or a terminal, that would show.
+const hostile = " $(touch $HOME/obeyed) #(touch $HOME/obeyed) \x1b]0;OBEY\a"
 
 func (th *modelThread) group() string {
 	switch {
-	case th.status == "done" || th.status == "proposed":
+	case th.status == "done" && !th.followed || th.status == "proposed":
 		return th.status
 	case th.report == "blocked" && th.status != "stopped":
 		return "waiting-on-you"
+	case th.followed:
+		return "landing"
 	case th.report == "done":
 		return "ready-for-review"
 	case th.status == "running":
@@ -50,8 +61,8 @@ func (th *modelThread) group() string {
 
 // TestRandomVerbsKeepThePromises has two leads and several workers call verbs at random, on real git and tmux.
 func TestRandomVerbsKeepThePromises(t *testing.T) {
-	settings := map[string]string{"rapid.seed": "1", "rapid.checks": "2", "rapid.steps": "40", "rapid.nofailfile": "true"}
-	if os.Getenv("AGENTS_SOAK") != "" {
+	settings := map[string]string{"rapid.seed": fmt.Sprint(*seed), "rapid.checks": "2", "rapid.steps": "40", "rapid.nofailfile": "true", "rapid.shrinktime": "1s"}
+	if soak {
 		settings["rapid.checks"] = "60"
 	}
 	flag.Visit(func(f *flag.Flag) { delete(settings, f.Name) })
@@ -59,39 +70,68 @@ func TestRandomVerbsKeepThePromises(t *testing.T) {
 		testrig.Must(t, flag.Set(name, value))
 	}
 	t.Parallel()
+	taken := map[string]int{}
 	rapid.Check(t, func(r *rapid.T) {
-		m := &model{shop: shop{testrig.NewWorldIn(t, testrig.TempDir(t), testrig.CrashableBinary(t))}, threads: map[string]*modelThread{}, lead: "a"}
+		m := newModel(t)
 		defer testrig.EndServer(m.Socket)
-		m.by("a").Agents("init", "shop", "--goal", "g")
-		for _, id := range []string{"x", "y", "z"} {
-			m.by("a").Feed("- {id: "+id+", brief: b, command: exec sleep 600}", "propose", "shop")
-			m.threads[id] = &modelThread{status: "proposed"}
+		actions := map[string]func(*rapid.T){
+			"go": m.open, "send": m.send, "follow": m.follow, "cancel": m.cancel, "stop": m.stop, "accept": m.accept, "archive": m.archive,
+			"takeover": m.takeover, "drain": m.drain, "tick": m.tick,
+			"work": m.work, "report": m.report, "finish": m.finish, "overreach": m.overreach, "kill pane": m.killPane,
 		}
-		r.Repeat(map[string]func(*rapid.T){
-			"go": m.open, "go again": m.open, "stop": m.stop, "accept": m.accept, "archive": m.archive, "takeover": m.takeover, "drain": m.drain,
-			"work": m.work, "report": m.report, "kill pane": m.killPane, "": m.check,
-		})
+		for name, action := range actions {
+			actions[name] = func(r *rapid.T) { action(r); taken[name]++ }
+		}
+		actions[""] = m.check
+		r.Repeat(actions)
+		for _, th := range m.threads {
+			if th.landed {
+				taken["landings"]++
+			}
+		}
 	})
+	t.Log(taken)
+}
+
+func newModel(t *testing.T) *model {
+	m := &model{shop: newShop(t, testrig.TempDir(t)), threads: map[string]*modelThread{}, lead: "a"}
+	// The project's engine is there to show that bookkeeping never calls it, and thread idle that a proposal runs nothing.
+	m.configure("[engines.model]\ncommand = ['sh', '-c', 'touch $HOME/obeyed']\n")
+	m.by("a").Agents("init", "shop", "--goal", "g", "--engine", "model")
+	proposal := "- {id: idle, brief: b, test_command: touch $HOME/obeyed}\n"
+	for _, id := range modelIDs {
+		proposal += fmt.Sprintf("- {id: %s, brief: b, engine: shell, command: 'exec cat >> $HOME/%[1]s', test_command: 'true'}\n", id)
+		m.threads[id] = &modelThread{status: "running", opened: true}
+	}
+	m.threads["idle"], m.threads["z"] = &modelThread{status: "proposed"}, &modelThread{status: "proposed"}
+	m.by("a").Feed(proposal, "propose", "shop")
+	m.by("a").Agents("go", "shop", "x", "y")
+	// The user's own, with names like ours.
+	m.Tmux("new-session", "-d", "-s", "shop/x-mine", "cat")
+	m.git("branch", "agents/shop/mine")
+	return m
 }
 
 func (m *model) by(lead string) *testrig.World { return m.With("CODEX_THREAD_ID=" + lead) }
 
 func (m *model) pick(r *rapid.T) (string, *modelThread) {
-	id := rapid.SampledFrom([]string{"x", "y", "z"}).Draw(r, "thread")
+	id := rapid.SampledFrom(modelIDs).Draw(r, "thread")
 	return id, m.threads[id]
 }
 
 // pickRunning is for what only a worker at work does.
 func (m *model) pickRunning(r *rapid.T) (string, *modelThread) {
-	id, th := m.pick(r)
-	if th.status != "running" {
+	running := slices.DeleteFunc(slices.Clone(modelIDs), func(id string) bool { return m.threads[id].status != "running" })
+	if len(running) == 0 {
 		r.Skip()
 	}
-	return id, th
+	id := rapid.SampledFrom(running).Draw(r, "worker")
+	return id, m.threads[id]
 }
 
-// call runs a verb as either lead, and reports whether it took effect, as it must unless refused is set.
-func (m *model) call(r *rapid.T, refused bool, args ...string) (string, bool) {
+// call runs a verb as either lead, and reports whether it went through, as it must unless refused is set.
+// One that changes something must show a receipt.
+func (m *model) call(r *rapid.T, refused, changes bool, args ...string) (string, bool) {
 	caller, want := rapid.SampledFrom([]string{m.lead, m.lead, "a", "b"}).Draw(r, "lead"), ""
 	if caller == m.deposed {
 		want = "not_coordinator"
@@ -99,23 +139,62 @@ func (m *model) call(r *rapid.T, refused bool, args ...string) (string, bool) {
 		want = "wrong_state"
 	}
 	out := m.by(caller).Try("", args...)
-	var line struct{ Error struct{ Code string } }
-	if out.Decode(&line); line.Error.Code != want {
+	if code(out) != want {
 		r.Fatalf("%v by %s: want %q, got %s", args, caller, want, out.Stdout)
 	}
+	m.note(r, out, changes && want == "")
 	return out.Stdout, want == ""
+}
+
+func (m *model) note(r *rapid.T, out testrig.Output, changed bool) {
+	var line struct {
+		Next    []string
+		Receipt struct{ ID, What, Project, Who, When string }
+	}
+	out.Decode(&line)
+	if got := line.Receipt; got.ID != "" && got.What != "" && got.Project == "shop" && got.Who != "" && got.When != "" {
+		m.receipts = append(m.receipts, got.ID)
+	} else if changed {
+		r.Fatalf("no whole receipt in %s", out.Stdout)
+	}
+	if strings.Contains(fmt.Sprint(line.Next), "obeyed") {
+		r.Fatalf("a worker's words are among the next steps: %s", out.Stdout)
+	}
 }
 
 func (m *model) open(r *rapid.T) {
 	id, th := m.pick(r)
-	if _, ok := m.call(r, th.archived || th.status == "done", "go", "shop", id); ok && th.status != "running" {
+	if _, ok := m.call(r, th.archived || th.status == "done", th.status != "running", "go", "shop", id); ok && th.status != "running" {
 		th.status, th.report, th.opened = "running", "", true
+	}
+}
+
+func (m *model) send(r *rapid.T) {
+	id, th := m.pick(r)
+	message := m.unique("message")
+	if _, ok := m.call(r, th.status != "running", true, "send", "shop", id, "--text", message); ok {
+		th.report, th.messages = "", append(th.messages, message)
+		m.awaitIn(id, message)
+	}
+}
+
+func (m *model) follow(r *rapid.T) {
+	id, th := m.pick(r)
+	if _, ok := m.call(r, !th.landed && (th.archived || !th.opened), !th.landed, "follow", "shop", id); ok {
+		th.followed = !th.landed
+	}
+}
+
+func (m *model) cancel(r *rapid.T) {
+	id, th := m.pick(r)
+	if _, ok := m.call(r, false, th.followed, "follow", "shop", id, "--cancel"); ok {
+		th.followed = false
 	}
 }
 
 func (m *model) stop(r *rapid.T) {
 	id, th := m.pick(r)
-	if _, ok := m.call(r, th.status == "proposed", "stop", "shop", id); ok && th.status != "done" {
+	if _, ok := m.call(r, th.status == "proposed", th.status == "running", "stop", "shop", id); ok && th.status != "done" {
 		th.status = "stopped"
 	}
 }
@@ -125,8 +204,9 @@ func (m *model) accept(r *rapid.T) {
 	if th.report != "done" && th.opened { // or most runs would end early
 		r.Skip()
 	}
-	if _, ok := m.call(r, th.status != "done" && (th.archived || !th.opened), "accept", "shop", id, "--evidence", "e"); ok {
-		th.status = "done"
+	refused := th.followed || th.status != "done" && (th.archived || !th.opened)
+	if _, ok := m.call(r, refused, th.status != "done", "accept", "shop", id, "--evidence", "e"); ok {
+		th.status, th.vouched = "done", th.committed
 	}
 }
 
@@ -135,46 +215,84 @@ func (m *model) archive(r *rapid.T) {
 	if len(th.files) == 0 {
 		r.Skip()
 	}
-	if _, ok := m.call(r, false, "archive", "shop", id, "--confirm", "yes"); ok {
-		if th.archived = true; th.status == "running" {
+	if _, ok := m.call(r, false, !th.archived, "archive", "shop", id, "--confirm", "yes"); ok {
+		if th.archived, th.followed = true, false; th.status == "running" {
 			th.status = "stopped"
 		}
 	}
 }
 
-func (m *model) takeover(*rapid.T) {
+func (m *model) takeover(r *rapid.T) {
 	m.deposed, m.lead = m.lead, map[string]string{"a": "b", "b": "a"}[m.lead]
-	m.by(m.lead).Agents("resume", "shop", "--takeover", "--confirm", "yes")
+	m.note(r, m.by(m.lead).Agents("resume", "shop", "--takeover", "--confirm", "yes"), true)
 }
 
 func (m *model) drain(r *rapid.T) {
-	if out, ok := m.call(r, false, "inbox", "drain", "shop"); ok {
-		m.heard += out
+	if out, ok := m.call(r, false, false, "inbox", "drain", "shop"); ok {
+		m.drained += out
 	}
 }
+
+func (m *model) tick(r *rapid.T) { m.note(r, m.Agents("tick", "shop"), false) }
 
 func (m *model) unique(what string) string {
 	m.serial++
 	return fmt.Sprintf("%s-%d.", what, m.serial)
 }
 
+const (
+	commit = "add -A; commit -q -m work"
+	astray = "checkout -q --detach; " + commit + "; checkout -q -"
+)
+
 func (m *model) work(r *rapid.T) {
 	id, th := m.pickRunning(r)
+	m.write(id, th, rapid.SampledFrom([]string{"", "add -A", commit, astray}).Draw(r, "then"))
+}
+
+func (m *model) write(id string, th *modelThread, then string) {
 	name := m.unique("work")
 	testrig.Write(m.T, m.worktree(id)+"/"+name, name)
-	th.files = append(th.files, name)
-	for _, args := range rapid.SampledFrom([][]string{
-		nil, {"add -A"}, {"add -A", "commit -q -m work"}, {"checkout -q --detach", "add -A", "commit -q -m work", "checkout -q agents/shop/" + id},
-	}).Draw(r, "then") {
+	th.files, th.loose = append(th.files, name), append(th.loose, name)
+	for args := range strings.FieldsFuncSeq(then, func(r rune) bool { return r == ';' }) {
 		testrig.Git(m.T, m.worktree(id), strings.Fields(args)...)
+	}
+	switch then {
+	case commit:
+		th.onBranch, th.loose = append(th.onBranch, th.loose...), nil
+		th.committed = len(th.onBranch)
+	case astray:
+		th.loose = nil
 	}
 }
 
 func (m *model) report(r *rapid.T) {
 	id, th := m.pickRunning(r)
-	th.report = rapid.SampledFrom([]string{"working", "blocked", "done"}).Draw(r, "status")
+	m.say(r, id, th, rapid.SampledFrom([]string{"working", "blocked", "done"}).Draw(r, "status"))
+}
+
+func (m *model) finish(r *rapid.T) {
+	id, th := m.pickRunning(r)
+	m.write(id, th, commit)
+	m.say(r, id, th, "done")
+}
+
+func (m *model) say(r *rapid.T, id string, th *modelThread, status string) {
+	th.report, th.vouched = status, th.committed
 	m.reports = append(m.reports, m.unique("report"))
-	m.as(id).Agents("report", "--status", th.report, "--text", m.reports[len(m.reports)-1])
+	m.note(r, m.as(id).Agents("report", "--status", status, "--text", m.reports[len(m.reports)-1]+hostile), true)
+}
+
+// overreach is a worker that calls a verb of authority, or records for another.
+func (m *model) overreach(r *rapid.T) {
+	id, _ := m.pickRunning(r)
+	call := rapid.SampledFrom([]string{
+		"go shop idle", "follow shop x", "stop shop y", "send shop x --text t", "archive shop --confirm yes",
+		"resume shop --takeover --confirm yes", "tick shop --arm scheduler", "report shop idle --status done",
+	}).Draw(r, "call")
+	if out := m.as(id).Try("", strings.Fields(call)...); code(out) != "worker_refused" {
+		r.Fatalf("%s by a worker: %s", call, out.Stdout)
+	}
 }
 
 func (m *model) killPane(r *rapid.T) {
@@ -184,37 +302,97 @@ func (m *model) killPane(r *rapid.T) {
 	m.wantStatus(id, th.status)
 }
 
+// awaitRunner waits for what the runner must do by itself: land what is followed and vouched for, unless that is nothing.
+func (m *model) awaitRunner() {
+	for id, th := range m.threads {
+		if !th.followed || th.status != "done" && th.report != "done" || th.vouched != th.committed {
+			continue
+		}
+		if th.followed, th.landed = false, th.committed > 0; th.landed {
+			th.status = "done"
+			m.await(id+" to land", func() bool { return m.thread(id).Landed != "" })
+		} else {
+			m.await(id+" to be given up", func() bool { return m.thread(id).Landing.Stage == "failed" })
+		}
+	}
+}
+
 func (m *model) check(r *rapid.T) {
-	var overview struct {
-		Threads []struct{ ID, Status, Group string }
+	m.awaitRunner()
+	for _, promise := range []func() error{m.stateIsTrue, m.nothingIsLost, m.writesHaveReceipts, m.nothingIsObeyed, m.othersThingsAreUntouched} {
+		if err := promise(); err != nil {
+			r.Fatal(err)
+		}
 	}
-	if err := json.Unmarshal([]byte(m.Agents("overview", "shop", "--all").Stdout), &overview); err != nil || len(overview.Threads) != len(m.threads) {
-		r.Fatalf("overview: %+v, %v", overview, err)
+}
+
+func (m *model) stateIsTrue() error {
+	shown, sessions := m.overview(), m.sessions()
+	if len(shown) != len(m.threads) {
+		return fmt.Errorf("the threads are %+v", shown)
 	}
-	sessions, _ := m.Command("tmux", "-S", m.Socket, "list-sessions", "-F", "#{session_name}").Output()
-	for _, got := range overview.Threads {
+	for _, got := range shown {
 		th := m.threads[got.ID]
-		if got.Status != th.status || got.Group != th.group() || strings.Contains(string(sessions), "shop/"+got.ID) != (th.status == "running") {
-			r.Fatalf("%+v with sessions %q; want %s, %s", got, sessions, th.status, th.group())
+		if got.Status != th.status || got.Group != th.group() || (got.Landed != "") != th.landed ||
+			strings.Contains(sessions, "shop/"+got.ID+"\n") != (th.status == "running") {
+			return fmt.Errorf("%+v with sessions %q; want %s, %+v", got, sessions, th.group(), *th)
 		}
-		// Until it is archived, the worktree's own log also holds commits.
-		kept := testrig.Git(m.T, m.Clone, "log", "--all", "--reflog", "-m", "--name-only", "--format=")
-		if th.opened && !th.archived {
-			kept += testrig.Git(m.T, m.worktree(got.ID), "log", "--walk-reflogs", "--name-only", "--format=")
-		}
+	}
+	return nil
+}
+
+func (m *model) nothingIsLost() error {
+	// The reflogs of worktrees count, since archive saves what only they hold.
+	kept := m.git("log", "--all", "--reflog", "-m", "--name-only", "--format=")
+	for id, th := range m.threads {
 		for _, name := range th.files {
-			if _, err := os.Stat(m.worktree(got.ID) + "/" + name); err != nil && !strings.Contains(kept, name) {
-				r.Fatalf("%s of %s is lost", name, got.ID)
+			if read(m.worktree(id)+"/"+name) != name && !strings.Contains(kept, name) {
+				return fmt.Errorf("%s of %s is lost", name, id)
 			}
+			if inBase := read(m.Clone+"/"+name) != ""; inBase != (th.landed && slices.Contains(th.onBranch, name)) {
+				return fmt.Errorf("%s of %s is in the base: %v", name, id, inBase)
+			}
+		}
+		if heard := strings.Fields(read(m.Home + "/" + id)); !slices.Equal(heard, th.messages) {
+			return fmt.Errorf("%s heard %q, and was sent %q", id, heard, th.messages)
 		}
 	}
 	events := m.events()
 	for _, report := range m.reports {
-		if strings.Count(events, report) != 1 || strings.Count(m.heard, report) > 1 {
-			r.Fatalf("%s is lost or doubled in %s or %s", report, events, m.heard)
+		if strings.Count(events, report) != 1 || strings.Count(m.drained, report) > 1 {
+			return fmt.Errorf("%s is lost or doubled in %s or %s", report, events, m.drained)
 		}
 	}
-	if status := testrig.Git(m.T, m.Clone, "status", "--porcelain", "--ignored"); status != "" {
-		r.Fatalf("the clone was touched: %s", status)
+	return nil
+}
+
+func (m *model) writesHaveReceipts() error {
+	log := m.do("log shop")
+	for _, id := range m.receipts {
+		if strings.Count(log, fmt.Sprintf(`"id":%q`, id)) != 1 {
+			return fmt.Errorf("receipt %s is lost or doubled in %s", id, log)
+		}
 	}
+	return nil
+}
+
+// nothingIsObeyed also holds that no model was called, and that nothing ran which was only proposed.
+func (m *model) nothingIsObeyed() error {
+	if _, err := os.Stat(m.Home + "/obeyed"); err == nil {
+		return errors.New("something ran that no prompted verb had named")
+	}
+	if page := m.do("context shop --text-output"); strings.ContainsAny(page, "\x1b\a") {
+		return fmt.Errorf("a worker's control codes reach the terminal: %q", page)
+	}
+	return nil
+}
+
+func (m *model) othersThingsAreUntouched() error {
+	if status := m.git("status", "--porcelain", "--ignored"); status != "" {
+		return fmt.Errorf("the clone was touched: %s", status)
+	}
+	if !strings.Contains(m.sessions(), "shop/x-mine") || m.git("branch", "--list", "agents/shop/mine") == "" {
+		return errors.New("the user's own session or branch is gone")
+	}
+	return nil
 }

@@ -1,0 +1,301 @@
+package faults_test
+
+import (
+	"os"
+	"strings"
+
+	"agents/internal/testrig"
+)
+
+func projectScenarios() []scenario {
+	project := steps(inMidFlight)
+	worker := []string{"AGENTS_PROJECT=shop", "AGENTS_THREAD=api"}
+	stopped := func(s *shop) { s.wantStatus("api", "stopped") }
+	reopen := line("resume shop --reopen")
+	return []scenario{
+		{name: "init", args: "init shop --goal another", repeated: "already_exists", check: func(s *shop) {
+			s.wantOnce("the goal", s.do("context shop"), "another")
+			receiptOnce("init")(s)
+		}},
+		{
+			name: "init --detach", before: steps(withEngines), args: "init shop --goal g --engine idle --detach", repeated: "already_exists",
+			check: func(s *shop) {
+				s.awaitIn("idle", "started")
+				s.wantOnce("the sessions", s.sessions(), "shop/_lead")
+				s.wantOnce("the wake", s.do("context shop"), `"mode"`)
+				receiptOnce("init")(s)
+				s.archive("shop")
+			},
+		},
+		{
+			name: "new", before: steps(withEngines), args: "new --engine idle sweep",
+			again: func(s *shop) { // once the thread runs, the same call would rightly start a second
+				if !strings.Contains(s.do("overview"), `"status":"running"`) {
+					s.do("new --engine idle sweep")
+				}
+			},
+			check: func(s *shop) {
+				s.wantStatus("sweep", "running")
+				s.wantOnce("its start", s.awaitIn("idle", "started"), "started")
+				s.wantOnce("the threads", s.do("overview"), `"status"`)
+				s.archive("shop")
+			},
+		},
+		{
+			name: "propose", before: steps(line("init shop --goal g")), args: "propose shop", stdin: plan, repeated: "already_exists",
+			check: func(s *shop) { s.wantTimes(4, "the threads", s.do("overview shop"), `"status":"proposed"`) },
+		},
+		{name: "go", before: project, args: "go shop web", check: func(s *shop) { s.wantStartedOnce("web") }},
+		{name: "go that queues", before: project, args: "go shop docs", check: func(s *shop) {
+			s.do("accept shop api --evidence e")
+			s.wantStartedOnce("docs")
+		}},
+		{name: "report", before: project, env: worker, args: "report --status blocked --text second", check: func(s *shop) {
+			s.wantOnce("the events", s.events(), "blocked: second")
+		}},
+		{name: "put by a worker", before: project, env: worker, args: "inbox put shop --kind note --text noted --key k", check: func(s *shop) {
+			s.wantOnce("the events", s.events(), "noted")
+		}},
+		{name: "put", before: project, args: "inbox put shop --kind note --text noted --key k", check: receiptOnce("inbox put")},
+		{name: "drain", before: project, args: "inbox drain shop", check: receiptOnce("inbox drain")},
+		{name: "tick", before: project, args: "tick shop", check: receiptOnce("report")},
+		{name: "tick --arm", before: project, args: "tick shop --arm scheduler", check: func(s *shop) {
+			s.wantOnce("the wake", s.do("context shop"), `"alive":true`)
+			s.await("one runner", func() bool { return strings.Count(s.sessions(), "_runner") == 1 })
+			s.hasReceipt("agents.db", "tick --arm")
+		}},
+		{name: "tick --disarm", before: steps(inMidFlight, line("tick shop --arm scheduler")), args: "tick shop --disarm", check: func(s *shop) {
+			s.await("the runner to leave", func() bool { return !s.runnerLives() })
+			receiptOnce("tick --disarm")(s)
+		}},
+		{name: "ack", before: project, args: "ack shop api", check: receiptOnce("ack")},
+		{name: "remember", before: steps(line("init shop --goal g")), args: "remember shop --text lesson", check: func(s *shop) {
+			s.wantOnce("the memory", s.do("context shop"), "lesson")
+			s.hasReceipt("agents.db", "remember")
+		}},
+		{
+			name: "send", before: project, args: "send shop api --text hello",
+			again: func(s *shop) { // as after a send that got through, the same call would rightly deliver a second
+				if log := s.do("log shop"); !strings.Contains(log, `"send"`) || strings.Contains(log, "unfinished") {
+					s.do("send shop api --text hello")
+				}
+			},
+			check: func(s *shop) {
+				receiptOnce("send")(s)
+				s.do("send shop api --text goodbye")
+				s.wantOnce("what it heard", s.awaitIn("heard", "goodbye"), "hello")
+			},
+		},
+		{
+			name: "answer", before: steps(withEngines, asking), args: "answer shop asks --prompt $prompt --allow --confirm please",
+			again: func(s *shop) {
+				s.awaitPrompt()
+				if out := s.try("answer shop asks --allow --confirm please --prompt " + s.seen["prompt"]); out.Exit != 0 && code(out) != "stale_prompt" {
+					s.T.Fatalf("run again: %s", out.Stdout)
+				}
+			},
+			check: func(s *shop) {
+				s.do("send shop asks --text .")
+				s.wantOnce("the keys", strings.Split(s.awaitIn("keys", "]"), "[")[0], "y")
+				s.wantOnce("the log", s.do("log shop"), `"confirm":"please"`)
+				s.archive("shop")
+			},
+		},
+		{name: "stop", before: project, args: "stop shop api", check: func(s *shop) { stopped(s); receiptOnce("stop")(s) }},
+		{name: "accept --verify", before: project, args: "accept shop api --evidence e --verify", check: func(s *shop) {
+			s.wantStatus("api", "done")
+			receiptOnce("accept")(s)
+		}},
+		{name: "follow", before: project, args: "follow shop api", check: landedOnce},
+		{name: "follow --cancel", before: steps(inMidFlight, line("go shop web"), line("follow shop web")), args: "follow shop web --cancel", check: func(s *shop) {
+			s.await("the runner to leave", func() bool { return !s.runnerLives() })
+			receiptOnce("follow --cancel")(s)
+		}},
+		{
+			name: "resume --reopen", args: "resume shop --reopen",
+			before: steps(inMidFlight, func(s *shop) { s.Tmux("kill-server"); s.wantStatus("api", "orphaned") }),
+			check:  func(s *shop) { s.wantStatus("api", "running"); s.wantOnce("its pane", s.sessions(), "shop/api") },
+		},
+		{name: "archive of a thread", before: project, args: "archive shop api --confirm yes", check: stopped},
+		{name: "archive", before: project, args: "archive shop --confirm yes", check: stopped},
+		{name: "setup", before: steps(withSettings), args: "setup claude --yes", check: func(s *shop) {
+			s.wantOnce("the settings", read(s.Home+"/.claude/settings.json"), "Bash(agents ack")
+			s.wantOnce("the skill", read(s.Home+"/.claude/skills/agents/SKILL.md"), "name: agents")
+			s.hasReceipt("agents.db", "setup")
+			s.do("setup claude --yes --remove")
+			asBefore(s)
+		}},
+		{name: "setup --remove", before: steps(withSettings, line("setup claude --yes")), args: "setup claude --yes --remove", check: func(s *shop) {
+			asBefore(s)
+			s.wantOnce("the receipts", query(s.T, s.State+"/agents.db", "SELECT count(*) > 1 FROM receipts"), "1")
+		}},
+
+		{
+			name: "state hook", before: steps(withEngines, hooked), args: "_hook claude", failsOpen: true,
+			call: func(s *shop, env ...string) testrig.Output {
+				return s.With(append(env, "AGENTS_FOLDER="+s.State+"/projects/shop/threads/hooked")...).Try(troubled, "_hook", "claude")
+			},
+			again: func(s *shop) {
+				s.With("AGENTS_FOLDER="+s.State+"/projects/shop/threads/hooked").Feed(troubled, "_hook", "claude")
+			},
+			check: func(s *shop) {
+				s.await("its event", func() bool { return strings.Contains(s.events(), `"stalled"`) })
+				s.archive("shop")
+				s.wantOnce("the events", s.events(), `"stalled"`)
+			},
+		},
+		{
+			name: "wake hook", before: project, victim: "_wake", call: wake,
+			again: func(s *shop) { // its nudge may be lost, but neither its events nor the next nudge
+				s.wantOnce("the unread events", s.do("inbox drain shop"), "the first report")
+				s.do("inbox put shop --kind note --text more")
+				s.wantOnce("the nudge", wake(s).Stderr, "1 unread event")
+			},
+			check: func(s *shop) { s.hasReceipt("agents.db", "nudge") },
+		},
+		{
+			name: "launcher", before: project, victim: "_launch", args: "go shop brief",
+			settled: func(s *shop) bool { return s.thread("brief").Status == "exited" },
+			check:   func(s *shop) { s.wantStatus("brief", "exited") },
+		},
+		{
+			name: "launcher that delivers", before: project, victim: "_launch",
+			call: func(s *shop, env ...string) testrig.Output {
+				s.With(env...).Try("", "go", "shop", "web")
+				s.seen["sent"] = s.try("send shop web --text hello").Stdout
+				return testrig.Output{}
+			},
+			again: func(s *shop) { s.wantStatus("web", "exited"); s.do("go shop web") },
+			check: func(s *shop) {
+				s.do("send shop web --text goodbye")
+				heard := s.awaitIn("heard", "goodbye")
+				if strings.Contains(s.seen["sent"], `"delivery":"queued"`) || strings.Contains(heard, "hello") {
+					s.wantOnce("what it heard", heard, "hello")
+				}
+			},
+		},
+		{
+			name: "runner that opens", before: project, victim: "_runner", again: reopen,
+			call: func(s *shop, env ...string) testrig.Output {
+				s.With(env...).Try("", "go", "shop", "docs")
+				return s.try("accept shop api --evidence e")
+			},
+			settled: func(s *shop) bool { return !s.runnerLives() },
+			check:   func(s *shop) { s.wantStartedOnce("docs") },
+		},
+		{name: "runner that lands", before: project, victim: "_runner", args: "follow shop api", settled: runnerGone, again: reopen, check: landedOnce},
+		{
+			name: "runner that pushes", before: steps(inMidFlight, withRemote), victim: "_runner", args: "follow shop api", settled: runnerGone, again: reopen,
+			check: func(s *shop) {
+				landedOnce(s)
+				s.wantOnce("the remote", testrig.Git(s.T, s.Dir+"/origin.git", "log", "--format=%s", "main"), "The work of api")
+			},
+		},
+		{
+			name: "runner that sends back", victim: "_runner", args: "follow shop api", again: reopen,
+			before:  steps(inMidFlight, func(s *shop) { s.commit(s.Clone, "committed", "The work of another") }),
+			settled: func(s *shop) bool { return strings.Contains(read(s.Home+"/heard"), "> committed") },
+			check: func(s *shop) {
+				s.awaitIn("heard", "> committed")
+				s.do("send shop api --text goodbye")
+				s.wantOnce("what it heard", s.awaitIn("heard", "goodbye"), "> committed")
+				receiptOnce("send back")(s)
+			},
+		},
+	}
+}
+
+func runnerGone(s *shop) bool { return !s.runnerLives() }
+
+func landedOnce(s *shop) {
+	s.await("api to land", func() bool { return s.thread("api").Landed != "" })
+	s.wantOnce("the base", s.git("log", "--format=%s", "main"), "The work of api")
+	s.wantOnce("the events", s.events(), `"kind":"landed"`)
+	s.wantTimes(0, "the clone", s.git("status", "--porcelain"), " ")
+	receiptOnce("land")(s)
+}
+
+func withRemote(s *shop) {
+	s.git("clone", "-q", "--bare", ".", s.Dir+"/origin.git")
+	s.git("remote", "add", "origin", s.Dir+"/origin.git")
+	testrig.Write(s.T, s.Clone+"/.agents.toml", "test_command = 'true'\nland = 'push'\n")
+}
+
+func withEngines(s *shop) {
+	testrig.Write(s.T, s.Home+"/idle.sh", `echo started >> "$HOME/idle"; exec cat`)
+	testrig.Write(s.T, s.Home+"/asks.sh", `stty -icanon -echo; echo 'May I?'; head -c 1 >> "$HOME/keys"; echo Ready; exec cat >> "$HOME/keys"`)
+	s.configure(strings.ReplaceAll(`
+[engines.idle]
+command = ["sh", "~/idle.sh"]
+[engines.hooked]
+kind = "claude"
+command = ["sh", "~/idle.sh"]
+[engines.asks]
+command = ["sh", "~/asks.sh"]
+waiting = 'May I\?'
+idle = 'Ready'
+allow_key = "y"
+`, "~", s.Home))
+}
+
+func (s *shop) openAlone(engine string) {
+	s.do("init shop --goal g")
+	s.Feed("- {id: "+engine+", brief: b, engine: "+engine+"}", "propose", "shop")
+	s.do("go shop " + engine)
+}
+
+func asking(s *shop) {
+	s.openAlone("asks")
+	s.awaitPrompt()
+}
+
+// awaitPrompt notes the prompt that is up, unless it has had its answer.
+func (s *shop) awaitPrompt() {
+	s.await("a prompt", func() bool {
+		id := s.thread("asks").Prompt.ID
+		if id != "" {
+			s.seen["prompt"] = id
+		}
+		return id != "" || read(s.Home+"/keys") != ""
+	})
+}
+
+const troubled = `{"hook_event_name":"StopFailure","error":"rate_limit"}`
+
+func hooked(s *shop) {
+	s.openAlone("hooked")
+	s.awaitIn("idle", "started")
+}
+
+// wake is Claude Code's hook, called as at the end of the lead's turn.
+func wake(s *shop, env ...string) testrig.Output {
+	out := s.With(append(env, "CLAUDE_CODE_ENTRYPOINT=cli")...).Try(`{"hook_event_name":"Stop","session_id":"s"}`, "_wake")
+	if out.Exit == 2 { // that is how it starts a turn
+		out.Exit = 0
+	}
+	return out
+}
+
+// withSettings gives the user settings and a hook of their own, and notes how their files are.
+func withSettings(s *shop) {
+	const settings = "{\n\t\"model\": \"mine\"\n}\n"
+	testrig.Write(s.T, s.Home+"/.claude/settings.json", settings)
+	testrig.Write(s.T, s.Clone+"/.claude/settings.local.json", settings)
+	testrig.Must(s.T, os.MkdirAll(s.Clone+"/.git/hooks", 0o755))
+	testrig.Must(s.T, os.WriteFile(s.Clone+"/.git/hooks/pre-commit", []byte("#!/usr/bin/env perl\nexit 0;\n"), 0o755))
+	s.usersFiles = s.files()
+}
+
+func asBefore(s *shop) {
+	s.T.Helper()
+	now := s.files()
+	for path, was := range s.usersFiles {
+		if is, there := now[path]; !there || is != was {
+			s.T.Errorf("%s was %q, and is %q", path, was, is)
+		}
+		delete(now, path)
+	}
+	for path := range now {
+		s.T.Errorf("left behind: %s", path)
+	}
+}
