@@ -54,9 +54,6 @@ func (p *Project) Answer(ctx context.Context, id threads.ID, a Answering) (resul
 	if err != nil {
 		return result, err
 	}
-	if err := p.state.Host(s.Thread).Answer(ctx, s.Thread, a.Answer); err != nil {
-		return result, err
-	}
 	detail := a.Prompt + " answered"
 	switch {
 	case a.Allow:
@@ -70,12 +67,17 @@ func (p *Project) Answer(ctx context.Context, id threads.ID, a Answering) (resul
 	if up.ID == a.Prompt {
 		detail += ": " + up.Tool + " " + text.Clip(text.OneLine(up.Summary), 300)
 	}
+	receipt := store.Receipt{What: "answer", Thread: string(id), Confirm: strings.TrimSpace(a.Confirm), Detail: detail}
+	if result.Receipt, err = p.state.Deed(ctx, receipt, detail+receipt.Confirm, func(*store.Receipt) error {
+		return p.state.Host(s.Thread).Answer(ctx, s.Thread, a.Answer)
+	}); err != nil {
+		return Result{}, err
+	}
 	if _, err := p.state.Update(ctx, id, func(tx *state.Tx, t *threads.Thread) error {
 		if t.Report != nil && s.Report != nil && t.Report.File == s.Report.File {
 			t.Report.Unread = false
 		}
 		tx.MarkEventsRead(id, newest)
-		result.Receipt = tx.Receipt(store.Receipt{What: "answer", Thread: string(id), Confirm: strings.TrimSpace(a.Confirm), Detail: detail})
 		return nil
 	}); err != nil {
 		return result, err

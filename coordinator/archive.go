@@ -3,7 +3,6 @@ package coordinator
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -11,6 +10,7 @@ import (
 	"agents/coordinator/internal/lander"
 	"agents/coordinator/internal/records"
 	"agents/coordinator/internal/state"
+	"agents/internal/atomicfile"
 	"agents/internal/lock"
 	"agents/internal/par"
 	"agents/internal/store"
@@ -192,8 +192,8 @@ func (p *Project) retire(ctx context.Context, id threads.ID, options ArchiveOpti
 		return a, err
 	}
 	a.Thread = viewOf(t)
-	_ = os.Remove(p.state.Folder(id).LastReport())
-	_ = os.Remove(p.state.Folder(id).Mailbox()) // if empty, so that a late report is refused and not left unread
+	_ = atomicfile.Remove(p.state.Folder(id).LastReport())
+	atomicfile.RemoveEmpty(p.state.Folder(id).Mailbox()) // if empty, so that a late report is refused and not left unread
 	return a, nil
 }
 

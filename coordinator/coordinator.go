@@ -60,13 +60,9 @@ func (c *Coordinator) Projects(ctx context.Context) (open []*Project, err error)
 // Caller names the caller in the receipt of a verb that belongs to no project.
 func Caller() string { return "user (" + state.Identify().String() + ")" }
 
-// Witness leaves the caller's receipt for a write that belongs to no project.
-func (c *Coordinator) Witness(ctx context.Context, what, detail string) (receipt *store.Receipt, err error) {
-	err = c.state.DB.Write(ctx, func(tx store.Querier) error {
-		receipt, err = store.AddReceipt(ctx, tx, store.Receipt{What: what, Who: Caller(), Detail: detail})
-		return err
-	})
-	return receipt, err
+// Witness leaves the caller's receipt for a write that belongs to no project, and that do makes.
+func (c *Coordinator) Witness(ctx context.Context, what, detail string, do func() error) (*store.Receipt, error) {
+	return c.state.DB.Deed(ctx, store.Receipt{What: what, Who: Caller(), Detail: detail}, detail, func(*store.Receipt) error { return do() })
 }
 
 // RunRunner is the process of a project's runner, which carries on what prompted verbs have authorised.

@@ -5,11 +5,14 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"agents/coordinator/internal/records"
 	"agents/coordinator/internal/state"
 	"agents/internal/fault"
+	"agents/internal/lock"
 	"agents/internal/proc"
+	"agents/internal/text"
 	"agents/sessions"
 	"agents/sessions/engines"
 	"agents/threads"
@@ -21,18 +24,20 @@ func (c *Coordinator) InitDetached(ctx context.Context, f Founding) (*Project, R
 	if err != nil {
 		return nil, Result{}, err
 	}
+	release, err := lock.Take(ctx, filepath.Join(c.state.Home.State, "detach.lock")) // so a lead that is not open is not opening
+	if err != nil {
+		return nil, Result{}, err
+	}
+	defer release()
+	f.lead = &engine
 	p, result, err := c.Init(ctx, f)
+	if fault.Is(err, fault.AlreadyExists) && p.state.Refresh(ctx) == nil && p.lacksItsLead(f) {
+		err = p.replaceLead(ctx, engine)
+	}
 	if err != nil {
 		return nil, result, err
 	}
-	lead := sessions.NewLead(p.Slug, engine, p.state.Record.Repos[0].Path)
-	// Recorded first, so that `archive` can end it even if we are killed now.
-	if err := p.state.UpdateProject(ctx, func(_ *state.Tx, record *records.Project) error {
-		record.Detached = lead
-		return nil
-	}); err != nil {
-		return p, result, err
-	}
+	lead := p.state.Record.Detached
 	opened, err := c.state.Local.OpenLead(ctx, sessions.Opening{Thread: lead, Brief: leadBrief(p.Slug, f), Env: os.Environ()})
 	if err != nil {
 		return p, result, fmt.Errorf("project %s was made, with you as its lead, but no lead agent could be opened: %w", p.Slug, err)
@@ -48,6 +53,24 @@ func (c *Coordinator) InitDetached(ctx context.Context, f Founding) (*Project, R
 	result.Thread = &View{ID: lead.ID, Engine: shown.Engine, Session: shown.Session, Attach: shown.Attach}
 	result.Notes, result.Next = opened.Notes, []string{shown.Attach}
 	return p, result, err
+}
+
+// lacksItsLead reports whether the same call made the project, and was killed or failed before its lead was open.
+func (p *Project) lacksItsLead(f Founding) bool {
+	r := p.state.Record
+	return r.Detached != nil && r.Detached.Run.Pane == "" && !r.Archived && r.Goal == text.Clip(f.Goal, state.MaxInline) &&
+		(r.Lead.Is(p.state.Me()) || !r.Lead.Live())
+}
+
+// replaceLead ends what there is of that lead, and records another to be opened.
+func (p *Project) replaceLead(ctx context.Context, engine threads.Engine) error {
+	if _, err := p.state.Local.End(ctx, p.state.Record.Detached); err != nil {
+		return err
+	}
+	return p.state.UpdateProject(ctx, func(_ *state.Tx, record *records.Project) error {
+		record.Detached, p.state.Record = sessions.NewLead(p.Slug, engine, record.Repos[0].Path), record
+		return nil
+	})
 }
 
 // leadEngine refuses, before anything is made, what would keep a lead from opening.

@@ -1,11 +1,13 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 
+	"agents/coordinator/internal/records"
 	"agents/internal/build"
 	"agents/internal/config"
 	"agents/internal/fault"
@@ -81,7 +83,7 @@ func checkStore(ctx context.Context, home config.Home) error {
 		return err
 	}
 	if err = c.state.DB.Check(ctx); err == nil {
-		err = c.state.CheckWritable()
+		err = cmp.Or(c.Explain(records.Check(ctx, c.state.DB)), c.state.CheckWritable())
 	}
 	return errors.Join(err, c.Close())
 }

@@ -10,6 +10,7 @@ import (
 	"agents/coordinator/internal/landing"
 	"agents/coordinator/internal/records"
 	"agents/coordinator/internal/state"
+	"agents/internal/clock"
 	"agents/internal/fault"
 	"agents/internal/git"
 	"agents/internal/lock"
@@ -35,7 +36,16 @@ func (p *Project) Follow(ctx context.Context, ids []threads.ID, options FollowOp
 	if err := sessions.CheckSocket(ctx, sessions.DefaultSocket()); err != nil {
 		return err
 	}
-	began := time.Now()
+	ts, err := p.state.Current(ctx)
+	if err != nil {
+		return err
+	}
+	began := clock.Now()
+	for _, t := range ts {
+		if t.Landing != nil && !t.Landing.Followed.Before(began) { // the clock was set back
+			began = clock.After(t.Landing.Followed)
+		}
+	}
 	return p.state.ByMachine(ctx, ids, func(part state.Part) error {
 		f := follower{Project: part.Project, FollowOptions: options, began: began, order: ids, routes: map[string]threads.Route{}, unpushed: map[threads.ID]string{}}
 		return f.follow(ctx, part.IDs, emit)

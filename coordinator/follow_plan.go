@@ -82,6 +82,9 @@ func (f follower) route(ctx context.Context, c *threads.Checkout) (route threads
 	if route, known := f.routes[c.Clone]; known {
 		return route, nil
 	}
+	if _, err := git.LocateClone(c.Clone); err != nil {
+		return route, err
+	}
 	if route.Repo, err = config.LoadRepo(c.Clone); err != nil {
 		return route, err
 	}

@@ -14,6 +14,7 @@ import (
 	"agents/internal/git"
 	"agents/internal/store"
 	"agents/internal/text"
+	"agents/sessions"
 	"agents/sessions/engines"
 	"agents/threads"
 )
@@ -29,6 +30,10 @@ type Founding struct {
 	MaxParallel int
 	Land        string
 	Unattended  bool
+
+	// isDefault and lead are recorded with the project, so that no kill leaves it half made.
+	isDefault bool
+	lead      *threads.Engine
 }
 
 // Settings are a project's own, as callers see them.
@@ -103,7 +108,7 @@ func (c *Coordinator) found(ctx context.Context, f Founding) (*records.Project, 
 	}
 	record := &records.Project{
 		Slug: f.Slug, Goal: text.Clip(f.Goal, state.MaxInline), Engine: f.Engine, MaxParallel: f.MaxParallel, Land: f.Land, Unattended: f.Unattended,
-		LandChosen: f.Land != "", Created: store.Now(), Lead: c.state.Me(), ToolDirs: state.ToolDirs(),
+		LandChosen: f.Land != "", Default: f.isDefault, Created: store.Now(), Lead: c.state.Me(), ToolDirs: state.ToolDirs(),
 	}
 	if f.Engine == "" {
 		record.Engine = engines.Default(cfg)
@@ -127,7 +132,9 @@ func (c *Coordinator) found(ctx context.Context, f Founding) (*records.Project, 
 			record.Repos = append(record.Repos, repo)
 		}
 	}
-	record.Land = cmp.Or(record.Land, "local")
+	if record.Land = cmp.Or(record.Land, "local"); f.lead != nil {
+		record.Detached = sessions.NewLead(f.Slug, *f.lead, record.Repos[0].Path)
+	}
 	return record, config.CheckLand(record.Land)
 }
 
@@ -154,7 +161,7 @@ func findRepo(ctx context.Context, dir, base string) (records.Repo, error) {
 	}
 	for _, ref := range candidates {
 		if commit, err := repo.Resolve(ctx, ref); err != nil || commit != "" && git.ValidBranch(git.ShortRef(ref)) {
-			return records.Repo{Path: loc.Top, Base: ref}, err
+			return records.Repo{Path: loc.Top, Base: ref, Commit: commit}, err
 		}
 	}
 	branches, err := repo.Branches(ctx)

@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
 	"agents/coordinator/internal/records"
-	"agents/coordinator/internal/state"
 	"agents/internal/fault"
 	"agents/internal/git"
 	"agents/internal/lock"
@@ -24,10 +24,11 @@ const defaultParallel = 100
 // New proposes one thread and opens it. With no slug it goes into the default project of the caller's repository
 // and branch, which is made if need be. A spec with no id is named after its brief.
 func (c *Coordinator) New(ctx context.Context, slug threads.Slug, spec threads.Spec) (Result, error) {
-	p, notes, err := c.proposeNew(ctx, slug, &spec)
+	p, notes, release, err := c.proposeNew(ctx, slug, &spec)
 	if err != nil {
 		return Result{}, err
 	}
+	defer release()
 	var result Result
 	err = p.Go(ctx, []threads.ID{spec.ID}, GoOptions{Unattended: spec.Unattended}, func(r Result) { result = r })
 	if err = cmp.Or(err, result.Err); err != nil {
@@ -48,28 +49,29 @@ func (c *Coordinator) New(ctx context.Context, slug threads.Slug, spec threads.S
 }
 
 // proposeNew completes the spec and records it. What is sure to fail is refused before anything is made.
-func (c *Coordinator) proposeNew(ctx context.Context, slug threads.Slug, spec *threads.Spec) (p *Project, notes []string, err error) {
+// The caller calls release once it has opened the thread.
+func (c *Coordinator) proposeNew(ctx context.Context, slug threads.Slug, spec *threads.Spec) (p *Project, notes []string, release func(), err error) {
 	if text.Blank(spec.Brief) {
-		return nil, nil, fault.New(fault.InvalidInput, "the task is blank").WithFix(`say what to do: agents new "fix the login bug"`)
+		return nil, nil, nil, fault.New(fault.InvalidInput, "the task is blank").WithFix(`say what to do: agents new "fix the login bug"`)
 	}
 	named := spec.ID != ""
 	title, _, _ := strings.Cut(strings.TrimSpace(spec.Brief), "\n")
 	spec.ID, spec.Name = cmp.Or(spec.ID, threads.IDFrom(spec.Brief)), text.Clip(text.OneLine(title), 120)
 	if err := spec.Check(); err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
-	release, err := lock.Take(ctx, filepath.Join(c.state.Home.State, "new.lock")) // two calls must not choose one name
+	done, err := lock.Take(ctx, filepath.Join(c.state.Home.State, "new.lock")) // two calls must not choose one name
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
-	defer release()
+	defer done()
 	if slug != "" {
 		p, err = c.Project(ctx, slug)
 	} else if err = c.chooseEngine(spec); err == nil {
 		p, notes, err = c.defaultProject(ctx, spec.Engine)
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	if loc, ok := locateHere(); ok && slices.ContainsFunc(p.state.Record.Repos, func(r records.Repo) bool { return r.Path == loc.Top }) {
 		spec.Repo = loc.Top
@@ -77,13 +79,33 @@ func (c *Coordinator) proposeNew(ctx context.Context, slug threads.Slug, spec *t
 	repo, _ := p.state.Record.RepoNamed(spec.Repo)
 	branches, err := git.At(repo.Path).Branches(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
-	for n, first := 2, spec.ID; !named && (p.Has(ctx, spec.ID) || slices.Contains(branches, fmt.Sprintf("agents/%s/%s", p.Slug, spec.ID))); n++ {
+	for n, first := 2, spec.ID; !named && !p.abandoned(ctx, *spec) && (p.Has(ctx, spec.ID) || slices.Contains(branches, fmt.Sprintf("agents/%s/%s", p.Slug, spec.ID))); n++ {
 		spec.ID = threads.Numbered(first, n)
 	}
-	proposal, err := p.Propose(ctx, []threads.Spec{*spec}, false)
-	return p, append(notes, proposal.Warnings...), err
+	if !p.abandoned(ctx, *spec) {
+		proposal, err := p.Propose(ctx, []threads.Spec{*spec}, false)
+		if notes = append(notes, proposal.Warnings...); err != nil {
+			return nil, nil, nil, err
+		}
+	}
+	release, err = lock.Take(ctx, p.state.Folder(spec.ID).File(newLock))
+	return p, notes, release, err
+}
+
+// newLock, in a thread's folder, is held by the `new` that is opening it.
+const newLock = "new.lock"
+
+// abandoned reports whether the same call recorded this very thread, and was killed or failed before it ran.
+func (p *Project) abandoned(ctx context.Context, spec threads.Spec) bool {
+	t, err := p.state.Thread(ctx, spec.ID)
+	if err != nil || t.Archived || lock.Held(p.state.Folder(t.ID).File(newLock)) {
+		return false
+	}
+	t.Brief, _ = records.Brief(ctx, p.state.DB, p.Slug, t.ID)
+	waits := t.Status == threads.Proposed || t.Opening() || t.Status == threads.Queued && p.state.Record.Default
+	return waits && reflect.DeepEqual(t.Spec, spec)
 }
 
 // chooseEngine names the spec's engine, and sees that it is installed.
@@ -128,7 +150,7 @@ func (c *Coordinator) defaultProject(ctx context.Context, engine string) (*Proje
 	}
 	taken := map[threads.Slug]bool{}
 	for _, record := range all {
-		if record.Default && !record.Archived && record.Repos[0] == repo {
+		if record.Default && !record.Archived && record.Repos[0].Path == repo.Path && record.Repos[0].Base == repo.Base {
 			return project(c.state.With(record)), nil, nil
 		}
 		taken[record.Slug] = true
@@ -138,14 +160,7 @@ func (c *Coordinator) defaultProject(ctx context.Context, engine string) (*Proje
 		slug = threads.Numbered(longer, n)
 	}
 	p, _, err := c.Init(ctx, Founding{
-		Slug: slug, Goal: "Separate tasks, each handed out by the user. Do yours, and no more.", Engine: engine, MaxParallel: defaultParallel,
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	err = p.state.UpdateProject(ctx, func(_ *state.Tx, record *records.Project) error {
-		record.Default, p.state.Record.Default = true, true
-		return nil
+		Slug: slug, Goal: "Separate tasks, each handed out by the user. Do yours, and no more.", Engine: engine, MaxParallel: defaultParallel, isDefault: true,
 	})
 	return p, []string{fmt.Sprintf("made project %s, whose threads start from %s and land there", slug, git.ShortRef(repo.Base))}, err
 }

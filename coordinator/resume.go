@@ -27,6 +27,9 @@ type ResumeOptions struct {
 // Resume makes the caller the lead. Its result has an error if some thread could not be reopened.
 func (p *Project) Resume(ctx context.Context, options ResumeOptions) (result Result, err error) {
 	if p.state.Record.Archived {
+		if err := p.findMoved(ctx, &result); err != nil || result.Notes != nil { // so that `archive` can finish
+			return result, err
+		}
 		return result, p.state.CheckInCharge()
 	}
 	board, err := p.state.Reconcile(ctx)
@@ -56,6 +59,9 @@ func (p *Project) Resume(ctx context.Context, options ResumeOptions) (result Res
 		result.Receipt = tx.Receipt(receipt)
 		return nil
 	})
+	if err == nil {
+		err = p.findMoved(ctx, &result)
+	}
 	if err == nil && options.Reopen {
 		err = p.reopen(ctx, board, &result)
 	}

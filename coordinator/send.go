@@ -87,14 +87,14 @@ func (p *Project) SendTo(ctx context.Context, id threads.ID, message string) (d 
 		from = state.OurName
 	}
 	m := sessions.NewMessage(from, message)
-	sent, err := p.state.Host(s.Thread).Send(ctx, s.Thread, m)
-	if err != nil {
-		return d, err
-	}
-	if d.Delivery = sent.Delivery; sent.Why != "" {
-		d.Notes = []string{fmt.Sprintf("%s: %s", sent.Delivery, sent.Why)}
-	}
-	if d.Receipt, err = p.state.Witness(ctx, store.Receipt{What: "send", Thread: string(id), Detail: m.ID + " " + string(sent.Delivery)}); err != nil {
+	if d.Receipt, err = p.state.Deed(ctx, store.Receipt{What: "send", Thread: string(id), Detail: m.ID}, message, func(r *store.Receipt) error {
+		m.ID = r.Detail // that of a killed call, if this one repeats it
+		sent, err := p.state.Host(s.Thread).Send(ctx, s.Thread, m)
+		if d.Delivery, r.Detail = sent.Delivery, m.ID+" "+string(sent.Delivery); sent.Why != "" {
+			d.Notes = []string{fmt.Sprintf("%s: %s", sent.Delivery, sent.Why)}
+		}
+		return err
+	}); err != nil {
 		return d, err
 	}
 	if s, err = p.state.ReconcileOne(ctx, id); err == nil {

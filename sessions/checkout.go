@@ -53,7 +53,8 @@ func (h Host) Work(ctx context.Context, t *threads.Thread) (work Work, err error
 // Verify runs a thread's test command in its worktree, and returns the path of the log.
 func (h Host) Verify(ctx context.Context, t *threads.Thread, limit time.Duration) (log string, err error) {
 	if !worktree.Of(t).Present() {
-		return "", fault.New(fault.WrongState, "%s has no worktree to test in", t.ID).WithFix("accept it without --verify")
+		return "", fault.New(fault.WrongState, "%s has no worktree to test in", t.ID).
+			WithFix("accept it without --verify; or stop it, and agents go %s %s makes the worktree again", t.Project, t.ID)
 	}
 	test := h.command(t, t.Plan.TestCommand, "verify.log", limit)
 	_ = atomicfile.Remove(test.Log)

@@ -29,6 +29,13 @@ func (h Host) End(ctx context.Context, t *threads.Thread) (notes []string, err e
 		}
 	})
 	if err == nil {
+		inner, _ := os.ReadDir(string(folder))
+		for _, entry := range inner {
+			if entry.IsDir() {
+				atomicfile.Sweep(folder.File(entry.Name()))
+			}
+		}
+		atomicfile.Sweep(string(folder))
 		handoff.Withdraw(pipe(folder, *t.Run))
 		threads.Worker{Project: t.Project, Thread: t.ID}.Unenrol(h.Home, t.Run.Launcher.PID)
 	}

@@ -49,6 +49,7 @@ func (w Worker) Unenrol(home config.Home, pid int) {
 			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
 	}
+	atomicfile.Sweep(filepath.Dir(paths[0]))
 	for _, path := range paths {
 		var e enrolment
 		if raw, _ := os.ReadFile(path); json.Unmarshal(raw, &e) == nil && e.Worker == w {

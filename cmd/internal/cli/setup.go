@@ -90,6 +90,9 @@ func (a *app) setUp(cmd *cobra.Command, r setup.Request, yes bool) error {
 	}
 	l := setupLine{line: line{Progress: plan.Notes}, Changes: plan.Changes}
 	if len(plan.Changes) == 0 {
+		if err := plan.Tidy(); err != nil {
+			return err
+		}
 		return a.print(&l)
 	}
 	c, err := a.open(cmd.Context())
@@ -107,14 +110,11 @@ func (a *app) setUp(cmd *cobra.Command, r setup.Request, yes bool) error {
 	default:
 		l.shown = true
 	}
-	if err := plan.Apply(); err != nil {
-		return err
-	}
 	var did []string
 	for _, change := range plan.Changes {
 		did = append(did, change.Action+" "+change.Path)
 	}
-	if l.Receipt, err = c.Witness(cmd.Context(), "setup", text.Join(did)); err != nil {
+	if l.Receipt, err = c.Witness(cmd.Context(), "setup", text.Join(did), plan.Apply); err != nil {
 		return err
 	}
 	if !r.Remove {

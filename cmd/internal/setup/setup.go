@@ -156,8 +156,13 @@ func (p *Plan) add(c Change, e entry) {
 	}
 }
 
-// Empty reports whether Apply has nothing to do.
-func (p *Plan) Empty() bool { return len(p.Changes) == 0 && len(p.undone) == 0 }
+// Tidy clears the folders that a killed removal left, for a plan with no changes.
+func (p *Plan) Tidy() error {
+	if len(p.undone) == 0 {
+		return nil
+	}
+	return p.Apply()
+}
 
 func missing(path string) bool {
 	_, err := os.Lstat(path)

@@ -73,7 +73,7 @@ func (m *manners) noteLimit(response *http.Response, body []byte) (refused bool)
 	case refused && noAfter == nil:
 		m.until = time.Now().Add(time.Duration(max(after, 1)) * time.Second)
 	case spent:
-		m.until = time.Now().Add(max(time.Until(time.Unix(reset, 0)), 0) + time.Second)
+		m.until = time.Now().Add(min(max(time.Until(time.Unix(reset, 0)), 0), time.Hour) + time.Second) // its limits last an hour, whatever our clock says
 	case refused:
 		m.backoff = min(max(time.Minute, 2*m.backoff), time.Hour)
 		m.until = time.Now().Add(m.backoff)

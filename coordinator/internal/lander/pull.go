@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"agents/coordinator/internal/github"
 	"agents/coordinator/internal/landing"
 	"agents/coordinator/internal/state"
+	"agents/internal/clock"
 	"agents/internal/git"
 	"agents/internal/store"
 	"agents/internal/text"
@@ -109,7 +109,7 @@ func (n *lane) advancePR(ctx context.Context, t *threads.Thread, c landing.Candi
 		}
 		return n.setStage(ctx, cs, threads.StageInReview, "it was pushed")
 	}
-	review := landing.Review{Pull: n.pull, Relayed: t.PR.Relayed, Age: time.Since(t.PR.PushedAt), NoTest: n.route.NoTest}
+	review := landing.Review{Pull: n.pull, Relayed: t.PR.Relayed, Age: clock.Age(t.PR.PushedAt), NoTest: n.route.NoTest}
 	if review.Scrutiny, err = client.Scrutiny(ctx, n.pull); err != nil {
 		return err
 	}
@@ -145,7 +145,7 @@ func (n *lane) publish(ctx context.Context, t *threads.Thread, c landing.Candida
 		if ours && t.PR.Head == c.Head { // GitHub has yet to notice the push
 			return "", nil
 		}
-		return "", n.savePR(ctx, t, "", func(pr *threads.PullRequest) { pr.Head, pr.Pushed, pr.PushedAt = c.Head, there, time.Now() })
+		return "", n.savePR(ctx, t, "", func(pr *threads.PullRequest) { pr.Head, pr.Pushed, pr.PushedAt = c.Head, there, clock.Now() })
 	}
 	if held, _ := repo.IsAncestor(ctx, there, c.Head); there != "" && !ours && !held {
 		return there, nil
@@ -159,7 +159,7 @@ func (n *lane) push(ctx context.Context, t *threads.Thread, c landing.Candidate,
 			return err
 		}
 		n.pause = 0
-		return n.savePR(ctx, t, "push", func(pr *threads.PullRequest) { pr.Head, pr.Pushed, pr.PushedAt = c.Head, to, time.Now() })
+		return n.savePR(ctx, t, "push", func(pr *threads.PullRequest) { pr.Head, pr.Pushed, pr.PushedAt = c.Head, to, clock.Now() })
 	})
 }
 

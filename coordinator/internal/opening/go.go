@@ -12,6 +12,7 @@ import (
 
 	"agents/coordinator/internal/records"
 	"agents/coordinator/internal/state"
+	"agents/internal/clock"
 	"agents/internal/fault"
 	"agents/internal/store"
 	"agents/sessions"
@@ -182,15 +183,21 @@ func (o order) authorise(ctx context.Context, leaving []*Departure) error {
 		if err != nil {
 			return err
 		}
-		now := time.Now()
-		for i, d := range leaving {
+		var last time.Time
+		for _, t := range queue.byID {
+			if t.Plan != nil && t.Plan.Queued.After(last) {
+				last = t.Plan.Queued
+			}
+		}
+		for _, d := range leaving {
 			t := queue.byID[d.ID]
 			// `propose --replace` takes no lock, and what was planned must be what is on record.
 			if !reflect.DeepEqual(t.Spec, d.before.Spec) {
 				return proposedAnew(t)
 			}
 			t.Plan, t.Checkout, t.Machine = d.Plan, d.Checkout, d.Machine
-			t.Plan.Queued = now.Add(time.Duration(i))
+			last = clock.After(last)
+			t.Plan.Queued = last
 			if t.Checkout.Port == 0 {
 				if t.Checkout.Port, err = ports.Take(); err != nil {
 					return err

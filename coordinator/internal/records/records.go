@@ -2,9 +2,12 @@
 package records
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"time"
 
 	quickjson "github.com/segmentio/encoding/json"
@@ -70,23 +73,41 @@ type Project struct {
 	Ticked int64 `json:"ticked,omitempty"`
 }
 
-func scan[T any](rows *sql.Rows) (*T, error) {
+func scan[T Project | threads.Thread](rows *sql.Rows) (*T, error) {
+	var row int64
 	var raw sql.RawBytes
-	if err := rows.Scan(&raw); err != nil {
+	if err := rows.Scan(&row, &raw); err != nil {
 		return nil, err
 	}
-	record := new(T)
-	return record, quickjson.Unmarshal(raw, record) // in a third of the time, and every look decodes every record
+	var record *T
+	// It takes a third of the time, and every look decodes every record.
+	if err := quickjson.Unmarshal(raw, &record); err != nil || record == nil {
+		table := "threads"
+		if _, is := any(record).(*Project); is {
+			table = "projects"
+		}
+		return nil, &store.BadRow{Table: table, Where: fmt.Sprint("rowid = ", row), Err: cmp.Or(err, errors.New("it is empty"))}
+	}
+	return record, nil
+}
+
+// Check reads every record.
+func Check(ctx context.Context, q store.Querier) error {
+	_, err := Projects(ctx, q)
+	if err == nil {
+		_, err = store.All(ctx, q, scan[threads.Thread], `SELECT rowid, record FROM threads`)
+	}
+	return err
 }
 
 // Projects returns every project, oldest first.
 func Projects(ctx context.Context, q store.Querier) ([]*Project, error) {
-	return store.All(ctx, q, scan[Project], `SELECT record FROM projects ORDER BY rowid`)
+	return store.All(ctx, q, scan[Project], `SELECT rowid, record FROM projects ORDER BY rowid`)
 }
 
 // LoadProject returns a project, or no_such_project.
 func LoadProject(ctx context.Context, q store.Querier, slug threads.Slug) (*Project, error) {
-	found, err := store.All(ctx, q, scan[Project], `SELECT record FROM projects WHERE slug = ?`, slug)
+	found, err := store.All(ctx, q, scan[Project], `SELECT rowid, record FROM projects WHERE slug = ?`, slug)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +132,7 @@ func SaveProject(ctx context.Context, tx store.Querier, p *Project) error {
 
 // Threads returns a project's threads, archived ones too, in the order proposed.
 func Threads(ctx context.Context, q store.Querier, slug threads.Slug) ([]*threads.Thread, error) {
-	return store.All(ctx, q, scan[threads.Thread], `SELECT record FROM threads WHERE project = ? ORDER BY rowid`, slug)
+	return store.All(ctx, q, scan[threads.Thread], `SELECT rowid, record FROM threads WHERE project = ? ORDER BY rowid`, slug)
 }
 
 // Current returns the threads that are not archived: one project's, or every project's for an empty slug.
@@ -126,9 +147,9 @@ func Unfinished(ctx context.Context, q store.Querier, slug threads.Slug) ([]*thr
 
 func threadsWhere(ctx context.Context, q store.Querier, slug threads.Slug, where string) ([]*threads.Thread, error) {
 	if slug == "" {
-		return store.All(ctx, q, scan[threads.Thread], `SELECT record FROM threads WHERE `+where+` ORDER BY project, rowid`)
+		return store.All(ctx, q, scan[threads.Thread], `SELECT rowid, record FROM threads WHERE `+where+` ORDER BY project, rowid`)
 	}
-	return store.All(ctx, q, scan[threads.Thread], `SELECT record FROM threads WHERE `+where+` AND project = ? ORDER BY rowid`, slug)
+	return store.All(ctx, q, scan[threads.Thread], `SELECT rowid, record FROM threads WHERE `+where+` AND project = ? ORDER BY rowid`, slug)
 }
 
 // Revision marks the present, for ChangedSince.
@@ -139,12 +160,12 @@ func Revision(ctx context.Context, q store.Querier) (revision int64, err error) 
 
 // ChangedSince returns the threads that were written after a revision.
 func ChangedSince(ctx context.Context, q store.Querier, revision int64) ([]*threads.Thread, error) {
-	return store.All(ctx, q, scan[threads.Thread], `SELECT record FROM threads WHERE revision > ?`, revision)
+	return store.All(ctx, q, scan[threads.Thread], `SELECT rowid, record FROM threads WHERE revision > ?`, revision)
 }
 
 // LoadThread returns a thread, or no_such_thread.
 func LoadThread(ctx context.Context, q store.Querier, slug threads.Slug, id threads.ID) (*threads.Thread, error) {
-	found, err := store.All(ctx, q, scan[threads.Thread], `SELECT record FROM threads WHERE project = ? AND id = ?`, slug, id)
+	found, err := store.All(ctx, q, scan[threads.Thread], `SELECT rowid, record FROM threads WHERE project = ? AND id = ?`, slug, id)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,8 @@ import (
 type Repo struct {
 	Path string `json:"path"`
 	Base string `json:"base"` // a full ref name
+	// Commit is where the base was at first. It tells the repository from others, should it be moved.
+	Commit string `json:"commit"`
 }
 
 // RepoNamed finds one of the project's repositories by path or by folder name; the first, if name is empty.

@@ -10,6 +10,7 @@ import (
 	"agents/coordinator/internal/forecast"
 	"agents/coordinator/internal/state"
 	"agents/coordinator/internal/wake"
+	"agents/internal/clock"
 	"agents/internal/text"
 )
 
@@ -103,17 +104,17 @@ func tick(ctx context.Context, p *state.Project, changed <-chan struct{}) {
 			spec, wait = "", time.Hour
 			continue
 		}
-		now := time.Now().Round(0) // by the wall clock, which goes on while a laptop sleeps
-		if schedule.Spec != spec {
-			spec, next = schedule.Spec, schedule.Next(now)
+		now := clock.Now()                                                                // which goes on while a laptop sleeps
+		if soonest := schedule.Next(now); schedule.Spec != spec || soonest.Before(next) { // or the clock was set back
+			spec, last, next = schedule.Spec, time.Time{}, soonest
 		} else if !now.Before(next) {
 			_, err := p.Reconcile(ctx)
 			logged(ctx, err)
 			logged(ctx, autosave(ctx, p, last))
 			debug.FreeOSMemory()
-			last, next = now, schedule.Next(time.Now().Round(0))
+			last, next = now, schedule.Next(clock.Now())
 		}
-		wait = time.Until(next)
+		wait = next.Sub(clock.Now())
 	}
 }
 

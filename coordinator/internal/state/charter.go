@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"strings"
 
 	"agents/internal/atomicfile"
@@ -26,9 +27,14 @@ const (
 	instructionsHeading = "## Standing instructions"
 )
 
-// WriteCharter starts PROJECT.md.
+// WriteCharter starts PROJECT.md. One that has outlived its project's record is kept beside it.
 func (p *Project) WriteCharter(goal, doneMeans string) error {
 	content := fmt.Sprintf("# %s\n\n%s\n\n%s\n\n%s\n\n%s\n\n%s\n\n", p.Slug, goalHeading, goal, doneMeansHeading, doneMeans, instructionsHeading)
+	if old, err := os.ReadFile(p.File(CharterFile)); err == nil && string(old) != content {
+		if err := atomicfile.Write(p.File(CharterFile+".old"), old, 0o600); err != nil {
+			return err
+		}
+	}
 	return atomicfile.Write(p.File(CharterFile), []byte(content), 0o600)
 }
 

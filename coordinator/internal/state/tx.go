@@ -95,6 +95,12 @@ func (p *Project) Witness(ctx context.Context, r store.Receipt) (receipt *store.
 	return receipt, err
 }
 
+// Deed is store.Deed for the caller, on this project.
+func (p *Project) Deed(ctx context.Context, r store.Receipt, key string, do func(*store.Receipt) error) (*store.Receipt, error) {
+	r.Project, r.Who = string(p.Slug), p.Who()
+	return p.DB.Deed(ctx, r, key, do)
+}
+
 // Announce files an event alone, in our own words. A key that was filed before writes nothing, and so wakes nobody.
 func (p *Project) Announce(ctx context.Context, e inbox.Event) error {
 	if filed, err := inbox.Filed(ctx, p.DB, string(p.Slug), e.Key); filed || err != nil {

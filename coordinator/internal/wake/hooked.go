@@ -45,7 +45,7 @@ func hookedSessions(home config.Home, tidy bool) (live []hookedSession) {
 		if s := readHooked(path); s.Process.Alive() {
 			live = append(live, s)
 		} else if tidy {
-			_ = os.Remove(path)
+			_ = atomicfile.Remove(path)
 		}
 	}
 	return live

@@ -10,6 +10,7 @@ import (
 	"agents/coordinator/internal/records"
 	"agents/coordinator/internal/state"
 	"agents/inbox"
+	"agents/internal/clock"
 	"agents/internal/lock"
 	"agents/internal/store"
 	"agents/internal/text"
@@ -60,7 +61,7 @@ func (n nudger) give(ctx context.Context, p *state.Project) (held bool, err erro
 	if err != nil || need.Newest <= last.Through {
 		return false, err
 	}
-	if !readyForNudge(need, last, n.rest(), time.Now()) {
+	if !readyForNudge(need, last, n.rest(), clock.Now()) {
 		return true, nil
 	}
 	release := lock.Try(p.File("nudge.lock"))
@@ -75,7 +76,7 @@ func (n nudger) give(ctx context.Context, p *state.Project) (held bool, err erro
 	if need, err = inbox.Needing(ctx, p.DB, string(p.Slug), last.Through); err != nil || need.Newest <= last.Through {
 		return false, err
 	}
-	ctx, given := context.WithoutCancel(ctx), records.Nudge{Through: need.Newest, When: time.Now()}
+	ctx, given := context.WithoutCancel(ctx), records.Nudge{Through: need.Newest, When: clock.Now()}
 	if err := n.deliver(ctx, sessions.Message{
 		ID: "m" + text.Digest(fmt.Sprint(p.Slug, need.Newest))[:8], From: state.OurName, // the same id is typed once
 		Text: fmt.Sprintf("agents: %s has %s for you. Run: agents context %[1]s", p.Slug, text.Count(need.Count, "unread event")),
@@ -92,5 +93,5 @@ func (n nudger) give(ctx context.Context, p *state.Project) (held bool, err erro
 
 // readyForNudge allows one nudge for a batch. A batch ends when its events are read, or the lead has had a turn.
 func readyForNudge(need inbox.Need, last records.Nudge, lead engines.Rest, now time.Time) bool {
-	return !lead.Busy && (need.Earlier == 0 || lead.Since.After(last.When) || now.Sub(last.When) > batchPatience)
+	return !lead.Busy && (need.Earlier == 0 || lead.Since.After(last.When) || now.Sub(last.When).Abs() > batchPatience)
 }

@@ -111,7 +111,9 @@ func Send(ctx context.Context, f threads.Folder, m Message) (Outcome, error) {
 		return Outcome{}, err
 	}
 	outcome, err := awaitOutcome(ctx, f, m.ID)
-	switch {
+	switch _, untaken := os.Stat(takenFile(f, m.ID)); {
+	case errors.Is(err, errUnwatched) && untaken == nil:
+		return Outcome{Delivery: Unconfirmed, Why: "its launcher ended while it was typing it"}, nil
 	case errors.Is(err, errUnwatched):
 		return Outcome{Delivery: Queued, Why: "its engine is not running yet"}, supersede(f)
 	case errors.Is(err, context.DeadlineExceeded):
