@@ -34,6 +34,7 @@ type DB struct {
 	// ReadOnly is set where the file or its folder may not be written, as in a worker's sandbox.
 	ReadOnly bool
 	path     string
+	format   int // the newest that this release knows
 }
 
 // Open opens the database at path, making it if need be. Migration i takes the schema from version i to i+1;
@@ -55,6 +56,7 @@ func Open(ctx context.Context, path string, migrations []string) (*DB, error) {
 
 func connect(ctx context.Context, db *DB, options string, migrations []string) (*DB, error) {
 	var err error
+	db.format = len(migrations)
 	uri := url.URL{Scheme: "file", Path: db.path, RawQuery: "_busy_timeout=30000&" + options}
 	if db.DB, err = sql.Open("sqlite3", uri.String()); err != nil {
 		return nil, err
@@ -67,7 +69,7 @@ func connect(ctx context.Context, db *DB, options string, migrations []string) (
 }
 
 func (db *DB) migrate(ctx context.Context, migrations []string) error {
-	if version, err := db.version(ctx, len(migrations)); err != nil || version == len(migrations) {
+	if version, err := db.version(ctx); err != nil || version == len(migrations) {
 		return err
 	}
 	// SQLite does not wait for others when it changes the journal mode, so take turns.
@@ -76,7 +78,7 @@ func (db *DB) migrate(ctx context.Context, migrations []string) error {
 		return err
 	}
 	defer release()
-	version, err := db.version(ctx, len(migrations))
+	version, err := db.version(ctx)
 	if err != nil || version == len(migrations) {
 		return err
 	}
@@ -100,12 +102,12 @@ func (db *DB) migrate(ctx context.Context, migrations []string) error {
 	})
 }
 
-func (db *DB) version(ctx context.Context, newest int) (version int, err error) {
+func (db *DB) version(ctx context.Context) (version int, err error) {
 	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
 		return 0, err
 	}
-	if version > newest {
-		return 0, fault.New(fault.StoreNewer, "%s has format %d, and this release knows formats up to %d", db.path, version, newest).
+	if version > db.format {
+		return 0, fault.New(fault.StoreNewer, "%s has format %d, and this release knows formats up to %d", db.path, version, db.format).
 			WithFix("upgrade agents, or set AGENTS_HOME to another folder")
 	}
 	return version, nil
@@ -138,10 +140,11 @@ func (db *DB) Check(ctx context.Context) error {
 	return nil
 }
 
+// corrupt names .dump, since the sqlite3 of some systems lacks .recover. A dump that met damage ends in a rollback.
 func (db *DB) corrupt(err error) error {
-	return fault.New(fault.StoreCorrupt, "%s is damaged: %w", db.path, err).
-		WithFix("move it aside, with any -wal and -shm beside it; then start afresh, or salvage it: sqlite3 ASIDE .recover | sqlite3 %s. Branches and worktrees are unharmed",
-			shellwords.Join(db.path))
+	return fault.New(fault.StoreCorrupt, "%s is damaged: %w", db.path, err).WithFix(
+		"branches and worktrees are unharmed. Move it aside, with any -wal and -shm; then start afresh, or salvage what can be read: "+
+			"sqlite3 ASIDE .dump | sed '$s/.*/COMMIT; PRAGMA user_version=%d; PRAGMA journal_mode=WAL;/' | sqlite3 %s", db.format, shellwords.Join(db.path))
 }
 
 // BadRow is a row that cannot be read, in a database that is otherwise sound. Explain says how to drop it.

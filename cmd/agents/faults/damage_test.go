@@ -14,7 +14,7 @@ import (
 
 // A store is one of the two databases, with calls that need it and a sign of its content.
 type store struct {
-	file, table string
+	file, index string
 	fill        func(*shop)
 	calls       []string
 	show, sign  string
@@ -22,14 +22,14 @@ type store struct {
 
 var stores = []store{
 	{
-		file: "agents.db", table: "events_by_read", calls: []string{"context shop", "inbox drain shop", "doctor"}, show: "inbox list shop", sign: "remember me",
+		file: "agents.db", index: "events_by_read", calls: []string{"context shop", "inbox drain shop", "doctor"}, show: "inbox list shop", sign: "remember me",
 		fill: func(s *shop) {
 			s.do("init shop --goal g")
 			s.Agents("inbox", "put", "shop", "--kind", "note", "--text", "remember me")
 		},
 	},
 	{
-		file: "guard.db", table: "flags_by_rule", calls: []string{"guard flags", "guard flags --rule architecture", "doctor"}, show: "guard flags", sign: `"path":"domain/first.py"`,
+		file: "guard.db", index: "flags_by_rule", calls: []string{"guard flags", "guard flags --rule architecture", "doctor"}, show: "guard flags", sign: `"path":"domain/first.py"`,
 		fill: func(s *shop) { s.hook(importing("first")); s.do("guard flags") },
 	},
 }
@@ -49,7 +49,7 @@ func (s *shop) refusal(call, want string) string {
 func (s *shop) obey(fix string, fill ...string) {
 	s.T.Helper()
 	testrig.Need(s.T, "sqlite3")
-	script, _, _ := strings.Cut(regexp.MustCompile(`: (sqlite3 .*)`).FindStringSubmatch(fix)[1], ". Branches")
+	script := regexp.MustCompile(`: (sqlite3 .*)`).FindStringSubmatch(fix)[1]
 	if out, err := exec.Command("sh", "-c", strings.NewReplacer(fill...).Replace(script)).CombinedOutput(); err != nil {
 		s.T.Fatalf("%s: %v\n%s", script, err, out)
 	}
@@ -68,9 +68,11 @@ func TestADamagedStoreIsRefusedAndLeftAlone(t *testing.T) {
 			"cut short":   func(t *testing.T, path string) { testrig.Must(t, os.Truncate(path, 6000)) },
 			"unnumbered":  func(t *testing.T, path string) { query(t, path, "PRAGMA user_version = 0") },
 			"misnumbered": func(t *testing.T, path string) { query(t, path, "PRAGMA user_version = -1") },
-			"one page": func(t *testing.T, path string) {
-				page, _ := strconv.Atoi(strings.TrimSpace(query(t, path, "SELECT rootpage FROM sqlite_schema WHERE name = ?", st.table)))
-				overwrite(t, path, (page-1)*4096, strings.Repeat("\xff", 4096))
+			"two pages": func(t *testing.T, path string) {
+				for _, root := range strings.Fields(query(t, path, "SELECT rootpage FROM sqlite_schema WHERE name IN (?, 'receipts')", st.index)) {
+					page, _ := strconv.Atoi(root)
+					overwrite(t, path, (page-1)*4096, strings.Repeat("\xff", 4096))
+				}
 			},
 		} {
 			t.Run(st.file+"/"+name, func(t *testing.T) {
@@ -88,7 +90,7 @@ func TestADamagedStoreIsRefusedAndLeftAlone(t *testing.T) {
 				}
 
 				testrig.Must(t, os.Rename(path, aside))
-				if name == "one page" {
+				if name == "two pages" || name == "unnumbered" {
 					s.obey(fix, "ASIDE", aside)
 				} else {
 					st.fill(s)

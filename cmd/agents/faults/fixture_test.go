@@ -170,7 +170,7 @@ func makeFixture(t *testing.T, dir string) {
 	s.as("running").Agents("report", "--status", "working", "--text", "untaken")
 
 	for _, store := range []string{"agents.db", "guard.db"} {
-		query(t, s.State+"/"+store, "PRAGMA wal_checkpoint(TRUNCATE)")
+		query(t, s.State+"/"+store, "VACUUM") // closing it takes its log in
 	}
 	testrig.Must(t, filepath.WalkDir(s.State, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && !entry.Type().IsRegular() { // git keeps no pipes

@@ -61,7 +61,7 @@ func (th *modelThread) group() string {
 
 // TestRandomVerbsKeepThePromises has two leads and several workers call verbs at random, on real git and tmux.
 func TestRandomVerbsKeepThePromises(t *testing.T) {
-	settings := map[string]string{"rapid.seed": fmt.Sprint(*seed), "rapid.checks": "2", "rapid.steps": "40", "rapid.nofailfile": "true", "rapid.shrinktime": "1s"}
+	settings := map[string]string{"rapid.seed": fmt.Sprint(*seed), "rapid.checks": "2", "rapid.steps": "10", "rapid.nofailfile": "true", "rapid.shrinktime": "1s"}
 	if soak {
 		settings["rapid.checks"] = "60"
 	}
@@ -79,11 +79,14 @@ func TestRandomVerbsKeepThePromises(t *testing.T) {
 			"takeover": m.takeover, "drain": m.drain, "tick": m.tick,
 			"work": m.work, "report": m.report, "finish": m.finish, "overreach": m.overreach, "kill pane": m.killPane,
 		}
+		steps := 0
 		for name, action := range actions {
-			actions[name] = func(r *rapid.T) { action(r); taken[name]++ }
+			actions[name] = func(r *rapid.T) { action(r); taken[name]++; steps++ }
 		}
 		actions[""] = m.check
-		r.Repeat(actions)
+		for steps < 30 { // one call may stop after a step or two
+			r.Repeat(actions)
+		}
 		for _, th := range m.threads {
 			if th.landed {
 				taken["landings"]++
