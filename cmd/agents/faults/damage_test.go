@@ -29,7 +29,7 @@ var stores = []store{
 		},
 	},
 	{
-		file: "guard.db", index: "flags_by_rule", calls: []string{"guard flags", "guard flags --rule architecture", "doctor"}, show: "guard flags", sign: `"path":"domain/first.py"`,
+		file: "guard.db", index: "flags_by_rule", calls: []string{"guard mark f1 correct", "guard demote", "doctor"}, show: "guard flags", sign: `"path":"domain/first.py"`,
 		fill: func(s *shop) { s.hook(importing("first")); s.do("guard flags") },
 	},
 }

@@ -49,7 +49,7 @@ func TestEveryFixtureOpens(t *testing.T) {
 		}
 		all, _ := json.Marshal(got)
 		for _, sign := range strings.Fields(`"status":"proposed" "status":"queued" "status":"running" "status":"exited" "status":"stopped"
-			"status":"orphaned" "status":"done" "landed":" "group":"waiting-on-you" "stage":"waiting" "what":"land" "what":"save" untaken
+			"status":"orphaned" "status":"done" "landed":" "status":"blocked" "stage":"waiting" "what":"land" "what":"save" untaken
 			"mark":"correct" "mark":"false-alarm" "state":"enforce" domain/spooled.py "halted"`) {
 			if !strings.Contains(string(all), sign) {
 				t.Errorf("%s shows no %s", dir, sign)
@@ -66,9 +66,12 @@ func openFixture(t *testing.T, dir string) *shop {
 	s := newShop(t, testrig.TempDir(t))
 	testrig.Must(t, os.CopyFS(s.State, os.DirFS(dir+"/state")))
 	rehome(t, s.State, nowhere, s.Dir)
-	testrig.Write(t, s.Dir+"/tmux", "") // so its server cannot be asked, and a running thread stays so
+	blockTmux(s)
 	return s
 }
+
+// blockTmux puts a file where a fixture has its socket's folder. Its server cannot be asked, so a running thread stays so.
+func blockTmux(s *shop) { testrig.Write(s.T, s.Dir+"/tmux", "") }
 
 func (s *shop) answers() any {
 	all := map[string]any{}
@@ -167,20 +170,19 @@ func makeFixture(t *testing.T, dir string) {
 		}
 	}
 	s.killTmux()
+	rehome(t, s.State, s.Socket, s.Dir+"/tmux/socket")
+	blockTmux(s)
+	s.do("tick shop") // which finds the runner dead
 	s.as("running").Agents("report", "--status", "working", "--text", "untaken")
 
-	for _, store := range []string{"agents.db", "guard.db"} {
-		query(t, s.State+"/"+store, "VACUUM") // closing it takes its log in
-	}
 	testrig.Must(t, filepath.WalkDir(s.State, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && !entry.Type().IsRegular() { // git keeps no pipes
+		if err == nil && !entry.IsDir() && (!entry.Type().IsRegular() || strings.TrimSpace(read(path)) == "") { // pipes and locks
 			err = os.Remove(path)
 		}
 		return err
 	}))
 	_, tools, _ := strings.Cut(s.Env[slices.IndexFunc(s.Env, func(e string) bool { return strings.HasPrefix(e, "PATH=") })], ":")
 	rehome(t, s.State, tools, nowhere+"/bin")
-	rehome(t, s.State, s.Socket, nowhere+"/tmux/socket")
 	rehome(t, s.State, s.Dir, nowhere)
 	testrig.Must(t, cmp.Or(os.RemoveAll(dir), os.CopyFS(dir+"/state", os.DirFS(s.State))))
 	answers, err := json.MarshalIndent(openFixture(t, dir).answers(), "", "\t")

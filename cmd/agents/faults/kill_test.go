@@ -34,7 +34,10 @@ func TestKilledAtAnyStep(t *testing.T) {
 				stride = 1
 			}
 			for step := 1 + dice(sc.name).IntN(stride); step <= count; step += stride {
-				t.Run(fmt.Sprint(step), func(t *testing.T) { sc.killAt(t, step) })
+				t.Run(fmt.Sprint(step), func(t *testing.T) {
+					t.Parallel()
+					sc.killAt(t, step)
+				})
 			}
 		})
 	}
