@@ -35,6 +35,15 @@ func (s *Site) Review(ctx context.Context, who string) (*Review, error) {
 	return &Review{Site: s, book: s.book(l, who)}, nil
 }
 
+// CheckStore looks the whole of this machine's ledger over for damage.
+func (s *Site) CheckStore(ctx context.Context) error {
+	l, err := s.files.Open(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(l.Check(ctx), l.Close())
+}
+
 func (s *Site) book(l *ledger.Ledger, who string) *review.Book {
 	return &review.Book{Project: review.Project{Key: s.key(), Name: s.Project(), Endpoint: s.Endpoint()}, Ledger: l, Who: who,
 		DefaultStage: s.settings.DefaultStage, Hooks: &s.files, File: func() (*rules.File, error) { return s.scene.Rules(), s.checkRules() }}

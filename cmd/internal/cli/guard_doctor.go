@@ -17,7 +17,9 @@ func (a *app) guardChecks(cmd *cobra.Command) []coordinator.Check {
 		return []coordinator.Check{coordinator.NewCheck("guard", "", err)}
 	}
 	status, err := site.Status(cmd.Context())
-	if err != nil {
+	if err == nil {
+		err = site.CheckStore(cmd.Context())
+	} else {
 		cause := fault.From(err)
 		err = fault.New(cause.Code, "calls go unchecked, but for the rules that are always on: %v", err).WithFix("%s", cause.Fix)
 	}
