@@ -3,9 +3,11 @@ package sessions
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
+	"agents/internal/atomicfile"
 	"agents/internal/handoff"
 	"agents/sessions/internal/tmux"
 	"agents/threads"

@@ -57,8 +57,9 @@ var mishaps = []mishap{
 		},
 	},
 	{
-		name: "moved and moved back", codes: []string{"repo_missing"}, applies: scenario.hasThreads,
-		befall: func(s *shop) { s.moveClone("moved") }, mend: func(s *shop) { s.moveClone("shop") },
+		name: "moved and moved back", codes: []string{"repo_missing"},
+		applies: func(sc scenario) bool { return sc.hasThreads() && sc.verb() != "resume" }, // that one takes the move up
+		befall:  func(s *shop) { s.moveClone("moved") }, mend: func(s *shop) { s.moveClone("shop") },
 	},
 	{
 		name: "moved and resumed", codes: []string{"repo_missing"}, applies: scenario.hasThreads,

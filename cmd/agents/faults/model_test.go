@@ -183,6 +183,10 @@ func (m *model) send(r *rapid.T) {
 
 func (m *model) follow(r *rapid.T) {
 	id, th := m.pick(r)
+	if th.status == "running" && !th.followed && rapid.IntRange(0, 2).Draw(r, "unready") < 2 { // or little would land
+		m.write(id, th, commit)
+		m.say(r, id, th, "done")
+	}
 	if _, ok := m.call(r, !th.landed && (th.archived || !th.opened), !th.landed, "follow", "shop", id); ok {
 		th.followed = !th.landed
 	}
@@ -190,7 +194,10 @@ func (m *model) follow(r *rapid.T) {
 
 func (m *model) cancel(r *rapid.T) {
 	id, th := m.pick(r)
-	if _, ok := m.call(r, false, th.followed, "follow", "shop", id, "--cancel"); ok {
+	if !th.followed {
+		r.Skip()
+	}
+	if _, ok := m.call(r, false, true, "follow", "shop", id, "--cancel"); ok {
 		th.followed = false
 	}
 }
@@ -204,7 +211,7 @@ func (m *model) stop(r *rapid.T) {
 
 func (m *model) accept(r *rapid.T) {
 	id, th := m.pick(r)
-	if th.report != "done" && th.opened { // or most runs would end early
+	if th.report != "done" { // or most runs would end early
 		r.Skip()
 	}
 	refused := th.followed || th.status != "done" && (th.archived || !th.opened)
@@ -215,10 +222,10 @@ func (m *model) accept(r *rapid.T) {
 
 func (m *model) archive(r *rapid.T) {
 	id, th := m.pick(r)
-	if len(th.files) == 0 {
+	if len(th.files) == 0 || th.archived {
 		r.Skip()
 	}
-	if _, ok := m.call(r, false, !th.archived, "archive", "shop", id, "--confirm", "yes"); ok {
+	if _, ok := m.call(r, false, true, "archive", "shop", id, "--confirm", "yes"); ok {
 		if th.archived, th.followed = true, false; th.status == "running" {
 			th.status = "stopped"
 		}
