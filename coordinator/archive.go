@@ -69,6 +69,7 @@ func (p *Project) Archive(ctx context.Context, options ArchiveOptions) (all Arch
 		all.Notes = append(all.Notes, fmt.Sprintf("the runner could not be ended: %v", err))
 	}
 	all.Notes = append(all.Notes, p.endDetachedLead(ctx)...)
+	atomicfile.Sweep(p.state.File())
 	var mu sync.Mutex
 	par.Few(slices.DeleteFunc(ts, retired), func(_ int, t *threads.Thread) {
 		one, err := p.retire(ctx, t.ID, options, false)
@@ -173,6 +174,8 @@ func (p *Project) retire(ctx context.Context, id threads.ID, options ArchiveOpti
 			a.dropBranch(ctx, t)
 		}
 	}
+	_ = atomicfile.Remove(p.state.Folder(id).LastReport())
+	atomicfile.RemoveEmpty(p.state.Folder(id).Mailbox()) // if empty, so that a late report is refused and not left unread
 	t, err = p.state.Update(ctx, id, func(tx *state.Tx, t *threads.Thread) error {
 		if t.Archived = true; t.Checkout != nil {
 			t.Checkout.Removed = removal.Kept == ""
@@ -192,8 +195,6 @@ func (p *Project) retire(ctx context.Context, id threads.ID, options ArchiveOpti
 		return a, err
 	}
 	a.Thread = viewOf(t)
-	_ = atomicfile.Remove(p.state.Folder(id).LastReport())
-	atomicfile.RemoveEmpty(p.state.Folder(id).Mailbox()) // if empty, so that a late report is refused and not left unread
 	return a, nil
 }
 
