@@ -151,6 +151,7 @@ func (k *track) find(ctx context.Context, t *threads.Thread, head, base string) 
 // sift settles a ready thread that needs no merge, and reports whether it stays in the queue.
 func (n *lane) sift(ctx context.Context, t *threads.Thread, c landing.Candidate, tip string) (bool, error) {
 	if passed := t.Landing.Passed; passed != nil && passed.Head == c.Head && landing.HasMoved(ctx, t) {
+		n.base.CatchUp(ctx, tip) // a kill may have come between the push and that
 		return false, n.finish(ctx, c, *passed)
 	}
 	switch found, err := n.find(ctx, t, c.Head, tip); {
@@ -172,6 +173,7 @@ func (n *lane) sift(ctx context.Context, t *threads.Thread, c landing.Candidate,
 func (n *lane) closeIfTaken(ctx context.Context, t *threads.Thread, tip string) error {
 	head := t.Standing.Head
 	if passed := t.Landing.Passed; passed != nil && landing.HasMoved(ctx, t) {
+		n.base.CatchUp(ctx, tip) // a kill may have come between the push and that
 		return n.finish(ctx, candidate(t, passed.Head), *passed)
 	}
 	if head == "" || midTurn(t) {
