@@ -52,20 +52,22 @@ func (r *Review) order(ctx context.Context, o review.Order) (review.Reply, error
 	reply, err := r.team.Do(ctx, o)
 	if err == nil {
 		heard := r.files.Heard(r.teamKey())
-		heard.Stage, heard.Admin, heard.Slow, r.stage = reply.Stage, true, time.Time{}, reply.Stage
+		heard.Stage, heard.Slow, r.stage = reply.Stage, time.Time{}, reply.Stage
+		heard.Accepted(r.team.Key)
 		r.files.Hear(r.teamKey(), heard)
 	}
 	return reply, err
 }
 
-// unasked is TeamReview for a verb that was not asked to use the admin key. It is nil unless that key has worked
-// at this endpoint, or stays on this machine: a person in two teams must not show one the other's key.
+// unasked is TeamReview for a verb that was not asked to use the admin key. It is nil unless that very key has worked
+// at this endpoint: a person in two teams must not show one the other's key, and loopback may be a tunnel to either.
+// With none in the settings, the key can only be the one that this machine's own service made.
 func (s *Site) unasked() *Review {
 	r, err := s.TeamReview("")
 	if err != nil {
 		return nil
 	}
-	if u, _ := wire.CheckEndpoint(s.Endpoint()); !wire.IsLoopback(u.Hostname()) && !s.files.Heard(s.teamKey()).Admin {
+	if heard := s.files.Heard(s.teamKey()); s.settings.AdminKeyFile != "" && !heard.Accepts(r.team.Key) {
 		return nil
 	}
 	return r

@@ -11,7 +11,7 @@ import (
 )
 
 // Verdict is every rule that fired on a call.
-type Verdict []Fired
+type Verdict []rules.Fired
 
 // Refusal returns the first finding that refuses.
 func (v Verdict) Refusal() (Finding, bool) {
@@ -34,7 +34,7 @@ func (s *Site) refuses(rule string) bool {
 func (s *Site) verdict(findings ...Finding) Verdict {
 	v := make(Verdict, len(findings))
 	for i, f := range findings {
-		v[i] = Fired{Finding: f, Refused: s.refuses(f.Rule)}
+		v[i] = rules.Fired{Finding: f, Refused: s.refuses(f.Rule)}
 	}
 	return v
 }

@@ -14,6 +14,7 @@ import (
 	"agents/guard/internal/disk"
 	"agents/guard/internal/ledger"
 	"agents/guard/internal/rules"
+	"agents/guard/internal/wire"
 	"agents/internal/fault"
 	"agents/internal/git"
 )
@@ -21,40 +22,54 @@ import (
 // PreCommit judges the staged added lines, and records them as agent "pre-commit".
 // Like the hook it fails open: the error says what went unchecked, and only the verdict refuses.
 func (s *Site) PreCommit(ctx context.Context) (Verdict, error) {
-	own, told, unchecked := s.judgeStaged(ctx)
-	v := own
-	if told != nil {
-		v = append(slices.Clone(own), Fired{Finding: *told, Refused: true})
-	}
+	v, recorded, unchecked := s.judgeStaged(ctx)
 	unchecked = join(unchecked, s.faults)
 	refusal, refused := v.Refusal()
-	unchecked = join(unchecked, s.record(ctx, ledger.Record{Agent: ledger.AtCommit, Fired: own, Refused: refused}, unchecked))
+	unchecked = join(unchecked, s.record(ctx, ledger.Record{Agent: rules.AtCommit, Fired: recorded, Refused: refused}, unchecked))
 	if refused {
 		s.tellLead(refusal)
 	} else if unchecked != nil && s.settings.FailClosed {
-		v = append(v, Fired{Finding: uncheckedFinding(unchecked), Refused: true})
+		v = append(v, rules.Fired{Finding: uncheckedFinding(unchecked), Refused: true})
 	}
 	return v, unchecked
 }
 
-// judgeStaged returns what this machine found, and any refusal by the team's service.
-func (s *Site) judgeStaged(ctx context.Context) (own Verdict, told *Finding, unchecked error) {
+// judgeStaged returns the verdict, and the part of it that this machine records.
+func (s *Site) judgeStaged(ctx context.Context) (v, recorded Verdict, unchecked error) {
+	scene := rules.Scene{Root: s.scene.Here.Top, TextOnly: true, Rules: s.cloneRules, Allowed: s.scene.Allowed}
 	if s.Endpoint() == "" {
-		findings, err := s.staged(ctx, s.scene, nil)
-		return s.verdict(findings...), nil, join(err, s.checkRules())
+		err := s.eachStaged(ctx, func(c call.Call) { v = append(v, s.verdict(rules.Judge(c, &scene)...)...) })
+		return v, v, join(err, s.checkRules())
 	}
-	var changes []call.Change
-	findings, err := s.staged(ctx, rules.Scene{Allowed: s.scene.Allowed}, &changes)
-	if own = s.verdict(findings...); !own.alwaysRefuses() {
-		told, unchecked = s.askTeamAtCommit(ctx, changes)
+	filter, unchecked := wire.NewFilter(&s.scene)
+	commit := call.Call{Agent: rules.AtCommit, Tool: "git commit", Dir: s.scene.Root}
+	unchecked = join(unchecked, s.eachStaged(ctx, func(c call.Call) {
+		c.Dir = commit.Dir
+		_, fate := filter.Screen(c, nil, nil)
+		scene.Rules = s.rulesFor(fate)
+		own := s.verdict(rules.Judge(c, &scene)...)
+		if v = append(v, own...); fate == wire.Sent || fate == wire.Kept {
+			recorded = append(recorded, own...)
+		}
+		if fate == wire.Sent {
+			commit.Changes = append(commit.Changes, c.Changes...)
+		}
+	}))
+	if len(commit.Changes) == 0 || rules.AnyAlwaysOn(v) {
+		return v, recorded, unchecked
 	}
-	return own, told, join(err, unchecked)
+	_, told, err := s.consult(ctx, filter.Request(commit), nil, 5*patience)
+	if told != nil {
+		v = append(v, rules.Fired{Finding: *told, Refused: true})
+	}
+	return v, recorded, join(unchecked, err)
 }
 
-func (s *Site) staged(ctx context.Context, scene rules.Scene, keep *[]call.Change) ([]Finding, error) {
+// eachStaged gives judge each staged file as a call. The error names those that cannot be read.
+func (s *Site) eachStaged(ctx context.Context, judge func(call.Call)) error {
 	repo, err := s.repo()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if index := os.Getenv("GIT_INDEX_FILE"); index != "" { // `git commit -a` stages into an index of its own
 		repo = repo.WithEnv("GIT_INDEX_FILE=" + disk.Join(s.dir, index))
@@ -67,11 +82,10 @@ func (s *Site) staged(ctx context.Context, scene rules.Scene, keep *[]call.Chang
 			return !slices.ContainsFunc(own, func(o commits.File) bool { return o.Path == f.Path })
 		})
 	}
-	findings, unjudged := judgeFiles(ctx, repo, files, scene, keep)
-	for _, f := range unjudged {
+	for _, f := range eachFile(ctx, repo, files, judge) {
 		err = join(err, errors.New(f.Summary))
 	}
-	return findings, err
+	return err
 }
 
 // Judgement is what `judge` found.
@@ -106,27 +120,21 @@ func (s *Site) Judge(ctx context.Context, base, head string) (Judgement, error) 
 	if _, err := rulesAt(ctx, repo, ids[1], head); broken == nil { // once merged, it would fail every later run
 		broken = err
 	}
-	findings, unjudged := judgeFiles(ctx, repo, files, rules.Scene{
-		Rules:   func() *rules.File { return file },
-		Allowed: func() []rules.Allow { return file.Allows },
-	}, nil)
+	scene := rules.Scene{Root: repo.Dir, TextOnly: true, Rules: func() *rules.File { return file }, Allowed: func() []rules.Allow { return file.Allows }}
+	var findings []Finding
+	unjudged := eachFile(ctx, repo, files, func(c call.Call) { findings = append(findings, rules.Judge(c, &scene)...) })
 	return Judgement{Findings: append(findings, unjudged...), Files: len(files)}, broken
 }
 
-// judgeFiles judges what each file adds. One that cannot be judged is a finding of its own.
-// Each change is also appended to keep, unless that is nil.
-func judgeFiles(ctx context.Context, repo git.Repo, files []commits.File, scene rules.Scene, keep *[]call.Change) (findings, unjudged []Finding) {
-	scene = rules.Scene{Root: repo.Dir, TextOnly: true, Rules: scene.Rules, Allowed: scene.Allowed}
+// eachFile gives judge what each file adds, as a call. One that cannot be read is a finding of its own.
+func eachFile(ctx context.Context, repo git.Repo, files []commits.File, judge func(call.Call)) (unjudged []Finding) {
 	for change, err := range commits.Read(ctx, repo, repo.Dir, files) {
 		if path := strings.TrimPrefix(change.Path, repo.Dir+"/"); err != nil {
 			unjudged = append(unjudged, Finding{Rule: "guard/unchecked", Path: path, Summary: fmt.Sprintf("%s cannot be judged: %v.", path, err),
 				Fix: Fix{Summary: "Keep the file out of git, or have a person review it."}})
 			continue
 		}
-		findings = append(findings, rules.Judge(call.Call{Changes: []call.Change{change}}, &scene)...)
-		if keep != nil {
-			*keep = append(*keep, change)
-		}
+		judge(call.Call{Changes: []call.Change{change}})
 	}
-	return findings, unjudged
+	return unjudged
 }

@@ -16,6 +16,7 @@ import (
 	"agents/guard/internal/connect"
 	"agents/guard/internal/formats"
 	"agents/guard/internal/ledger"
+	"agents/guard/internal/rules"
 	"agents/guard/internal/wire"
 	"agents/internal/build"
 	"agents/internal/config"
@@ -104,7 +105,7 @@ func (r *Review) request(c Connection) (connect.Request, error) {
 			req.Agents, named[agent.Name] = append(req.Agents, agent), true
 		}
 	}
-	if err := checkMode(cmp.Or(c.Mode, modeManaged)); err != nil {
+	if err := checkMode(cmp.Or(c.Mode, modeManaged), "--mode"); err != nil {
 		return req, err
 	}
 	if _, err := wire.CheckEndpoint(c.Endpoint); c.Endpoint != "" && err != nil {
@@ -119,7 +120,12 @@ func (r *Review) request(c Connection) (connect.Request, error) {
 			return req, err
 		}
 	}
-	req.Settings = map[string]string{"project": c.Project, "endpoint": c.Endpoint, "mode": c.Mode, "api_key_file": c.APIKeyFile}
+	set := ledger.Settings{Project: c.Project, Endpoint: c.Endpoint, Mode: c.Mode, APIKeyFile: c.APIKeyFile}
+	if !r.scene.Disk.Exists(filepath.Join(req.Top, rules.SettingsFile)) { // the new file replaces what stood in for it
+		agreed, _ := r.files.Agreed(req.Top)
+		set = set.Or(agreed)
+	}
+	req.Settings = map[string]string{"project": set.Project, "endpoint": set.Endpoint, "mode": set.Mode, "api_key_file": set.APIKeyFile}
 	maps.DeleteFunc(req.Settings, func(_, value string) bool { return value == "" })
 	return req, nil
 }

@@ -29,12 +29,8 @@ type (
 	Fix = rules.Fix
 	// Finding is one rule firing.
 	Finding = rules.Finding
-	// Fired is a Finding, and whether its rule refused or only observed.
-	Fired = ledger.Fired
 	// Flag is one recorded Finding.
 	Flag = ledger.Flag
-	// Gap is one reason why calls were not judged in full.
-	Gap = ledger.Gap
 )
 
 // Site is the guard as seen from one folder: its project, its settings and its stage.
@@ -95,10 +91,7 @@ func At(ctx context.Context, dir string) *Site {
 	s.faults = join(err, settingsErr, stageErr)
 	s.scene.RulesLocked = s.settings.Mode == modeEnforce || s.settings.Mode != modeObserve && s.stage.Name() == rules.Enforce
 	s.rules = sync.OnceValues(s.readRules)
-	s.scene.Rules = func() *rules.File {
-		file, _ := s.rules()
-		return file
-	}
+	s.scene.Rules = s.cloneRules
 	s.scene.Allowed = sync.OnceValue(func() []rules.Allow { return s.committedAllows(ctx) })
 	return s
 }

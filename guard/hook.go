@@ -12,6 +12,7 @@ import (
 	"agents/guard/internal/formats"
 	"agents/guard/internal/ledger"
 	"agents/guard/internal/rules"
+	"agents/guard/internal/wire"
 	"agents/internal/config"
 	"agents/internal/text"
 )
@@ -38,14 +39,14 @@ func Hook(ctx context.Context, agentName string, in io.Reader, out io.Writer) {
 
 // hook is one call on its way through.
 type hook struct {
-	site     *Site // nil unless the call was judged
-	call     call.Call
-	verdict  Verdict
-	told     *Finding // the team service's refusal
-	again    bool     // it has been recorded already
-	heldBack bool     // it is neither sent to the team service nor recorded
-	halts    bool
-	faults   error // why it was not judged in full
+	site    *Site // nil unless the call was judged
+	call    call.Call
+	verdict Verdict
+	told    *Finding  // the team service's refusal
+	again   bool      // it has been recorded already
+	fate    wire.Fate // where there is a team service
+	halts   bool
+	faults  error // why it was not judged in full
 }
 
 func (h *hook) fail(err error) { h.faults = join(h.faults, err) }
@@ -96,14 +97,12 @@ func (h *hook) judge(ctx context.Context) {
 	h.site = s
 	h.fail(s.faults)
 	if s.Endpoint() != "" {
-		s.scene.Rules = nil // the team's are at the service
-	}
-	var unread error
-	h.verdict, unread = s.judge(&h.call)
-	if h.fail(unread); s.Endpoint() != "" {
 		h.askTeam(ctx)
 		return
 	}
+	var unread error
+	h.verdict, unread = s.judge(&h.call)
+	h.fail(unread)
 	if len(h.call.Changes) > 0 {
 		_, err := s.rules()
 		h.fail(err)
@@ -117,12 +116,10 @@ func (h *hook) judge(ctx context.Context) {
 func (h *hook) watchForLoop(history *rules.History, fingerprint string) {
 	h.again = history.Arrive(h.call, fingerprint)
 	_, refused := h.verdict.Refusal()
-	switch refuses := h.site.refuses(rules.LoopRule); {
-	case history.Halted && refuses:
-		h.verdict, h.again = append(h.verdict, h.site.verdict(rules.LoopFinding(h.call))...), h.again || !refused
-	case refused || h.again:
-	case history.Count(h.call, fingerprint, refuses):
-		h.verdict, h.halts = append(h.verdict, h.site.verdict(rules.LoopFinding(h.call))...), refuses
+	refuses := h.site.refuses(rules.LoopRule)
+	if fires, news := history.Watch(h.call, fingerprint, !refused && !h.again, refuses); fires {
+		h.verdict = append(h.verdict, h.site.verdict(rules.LoopFinding(h.call))...)
+		h.halts, h.again = news && refuses, h.again || !news && !refused
 	}
 }
 
@@ -152,7 +149,10 @@ func (h *hook) answer(ctx context.Context, refuse func(Finding)) {
 		return
 	}
 	r := ledger.Record{Agent: rules.Safe(h.call.Agent), Session: rules.Safe(h.call.Session), Fired: h.verdict, Refused: refused, Halts: h.halts}
-	if !h.heldBack {
+	if h.fate == wire.Unknown {
+		r = ledger.Record{Agent: r.Agent}
+	}
+	if h.fate != wire.HeldBack {
 		h.fail(h.site.record(ctx, r, h.faults))
 	}
 	if failClosed(); refused {

@@ -61,7 +61,28 @@ func TestALoopHaltsItsSessionUntilReleased(t *testing.T) {
 	wantRule(t, s.bash("another", s.clone, "make"), "")
 	_, err := s.review().Release(t.Context(), "one")
 	testrig.Must(t, err)
+	for _, rule := range []string{"", "", "loop"} {
+		wantRule(t, s.bash("one", s.clone, "make"), rule)
+	}
+	_, err = s.review().Demote(t.Context(), nil)
+	testrig.Must(t, err)
+	if status, _ := guard.At(t.Context(), s.clone).Status(t.Context()); len(status.Halted) > 0 {
+		t.Errorf("a demotion left %v", status.Halted)
+	}
+	s.promote("loop")
 	wantRule(t, s.bash("one", s.clone, "make"), "")
+}
+
+func TestOnlyANewHooksPathInGitsOwnConfigurationCounts(t *testing.T) {
+	s := newShop(t)
+	const had = "[core]\n\thooksPath = .husky\n"
+	file := s.clone + "/dotfiles/gitconfig"
+	testrig.Write(t, file, had)
+	testrig.Must(t, os.Symlink(file, s.home+"/.gitconfig"))
+	for _, c := range [][3]string{{"[core]", "[core]\n\tpager = less", ""}, {had, had + "[user]\n", ""}, {".husky", "/x", "hook-protection/hooks-path"}} {
+		wantRule(t, s.hook("claude-code", payload("", s.clone, "Edit", fields{"file_path": file, "old_string": c[0], "new_string": c[1]})), c[2])
+		wantRule(t, s.hook("claude-code", payload("", s.clone, "Write", fields{"file_path": file, "content": strings.Replace(had, c[0], c[1], 1)})), c[2])
+	}
 }
 
 func TestACallThatArrivesTwiceCountsOnce(t *testing.T) {
@@ -114,15 +135,16 @@ func TestAPatternMatchesHoweverItsAccentsWereSaved(t *testing.T) {
 func TestItFailsOpenOrClosedAndSaysSo(t *testing.T) {
 	const write = `{"session_id":"s","cwd":"{{REPO}}","tool_name":"Write","tool_input":{"file_path":"a","content":"x"}}`
 	for why, c := range map[string]struct{ payload, file, content string }{
-		"not JSON":             {payload: "\xff{"},
-		"expected a value":     {payload: " "},
-		"names no file":        {payload: `{"tool_name":"Write","tool_input":7}`},
-		"levels of nesting":    {payload: strings.Repeat("[", 1<<20)},
-		"nested too deeply":    {payload: payload("s", "{{REPO}}", "Bash", fields{"command": strings.Repeat("( ", 10_000) + "true" + strings.Repeat(" )", 10_000)})},
-		"guard.db is damaged":  {write, "{{STATE}}/guard.db", strings.Repeat("junk", 2000)},
-		"not a directory":      {write, "{{STATE}}/guard", ""},
-		"config.toml:1":        {write, "{{STATE}}/config.toml", "[guard"},
-		".agents-rules.toml:2": {write, "{{REPO}}/.agents-rules.toml", "[[rule]]\nid = 'a b'"},
+		"not JSON":                     {payload: "\xff{"},
+		"expected a value":             {payload: " "},
+		"names no file":                {payload: `{"tool_name":"Write","tool_input":7}`},
+		"levels of nesting":            {payload: strings.Repeat("[", 1<<20)},
+		"nested too deeply":            {payload: payload("s", "{{REPO}}", "Bash", fields{"command": strings.Repeat("( ", 10_000) + "true" + strings.Repeat(" )", 10_000)})},
+		"guard.db is damaged":          {write, "{{STATE}}/guard.db", strings.Repeat("junk", 2000)},
+		"not a directory":              {write, "{{STATE}}/guard", ""},
+		"config.toml:1":                {write, "{{STATE}}/config.toml", "[guard"},
+		".json: the guard has no mode": {write, "{{REPO}}/.agents-guard.json", `{"mode":"strict"}`},
+		".agents-rules.toml:2":         {write, "{{REPO}}/.agents-rules.toml", "[[rule]]\nid = 'a b'"},
 	} {
 		t.Run(why, func(t *testing.T) {
 			s := newShop(t)

@@ -28,6 +28,12 @@ func (s *Site) readRules() (*rules.File, error) {
 	return cmp.Or(file, &rules.File{}), err
 }
 
+// cloneRules are those of the rules file in the user's clone, as far as it can be read.
+func (s *Site) cloneRules() *rules.File {
+	file, _ := s.rules()
+	return file
+}
+
 // checkRules returns what is wrong with the rules file.
 func (s *Site) checkRules() error {
 	file, err := s.rules()
@@ -37,8 +43,8 @@ func (s *Site) checkRules() error {
 	return file.Check()
 }
 
-// RulesFile returns the number of the project's architecture rules, or what is wrong with their file.
-func (s *Site) RulesFile() (int, error) { return len(s.scene.Rules().Rules), s.checkRules() }
+// CountRules returns the number of the project's architecture rules, or what is wrong with their file.
+func (s *Site) CountRules() (int, error) { return len(s.cloneRules().Rules), s.checkRules() }
 
 // committedAllows asks git, so that an agent cannot exempt itself by an edit. It runs only once a rule has fired.
 func (s *Site) committedAllows(ctx context.Context) []rules.Allow {

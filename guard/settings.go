@@ -42,8 +42,11 @@ type settings struct {
 
 // settingsFile is the connected checkout's own, but never a worker's.
 func (s *Site) settingsFile() string {
-	if own := filepath.Join(s.scene.Here.Top, rules.SettingsFile); s.scene.Worker == nil && s.scene.Here.Linked() && s.scene.Disk.Exists(own) {
-		return own
+	if here := s.scene.Here; s.scene.Worker == nil && here.Linked() {
+		own := filepath.Join(here.Top, rules.SettingsFile)
+		if agreed, _ := s.files.Agreed(here.Top); agreed != (ledger.Settings{}) || s.scene.Disk.Exists(own) {
+			return own
+		}
 	}
 	return filepath.Join(s.clone(), rules.SettingsFile)
 }
@@ -62,7 +65,13 @@ func (s *Site) readSettings(ctx context.Context, own config.Home) error {
 	if value := env("FAIL_CLOSED"); value != "" {
 		set.FailClosed = slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(value))
 	}
-	modeErr := checkMode(set.Mode)
+	modeSource := own.ConfigFile()
+	if first.Mode != "" {
+		modeSource = "AGENTS_GUARD_MODE"
+	} else if counts.Mode != "" {
+		modeSource = s.settingsFile()
+	}
+	modeErr := checkMode(set.Mode, modeSource)
 	if modeErr != nil {
 		set.Mode = modeManaged
 	}
@@ -83,16 +92,17 @@ func (s *Site) readSettings(ctx context.Context, own config.Home) error {
 // repoSettings returns what counts of the repository's file. One that git does not track is this machine's own, and
 // counts in full. One that it tracks is somebody else's word, and is returned as tracked: it may make the mode
 // stricter, and otherwise what `connect` was given stands in its place. Else a clone could collect keys and calls.
+// That also stands in for a file that is gone, as after a pull or on an older branch.
 func (s *Site) repoSettings(ctx context.Context, machineMode string) (counts, tracked ledger.Settings, err error) {
 	path := s.settingsFile()
 	file, err := readRepoSettings(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return counts, tracked, nil
-	}
 	top := s.scene.Disk.Resolve(filepath.Dir(path))
 	agreed, agreedErr := s.files.Agreed(top)
 	if clone := s.scene.Disk.Resolve(s.clone()); agreed == (ledger.Settings{}) && agreedErr == nil && clone != top {
 		agreed, agreedErr = s.files.Agreed(clone)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return agreed, tracked, agreedErr
 	}
 	checkout, inGit := git.LocateTop(top)
 	if file == agreed || !inGit {
@@ -146,9 +156,9 @@ func (s *Site) Ignored() []string {
 	return []string{s.settings.ignored.Message + "; " + s.settings.ignored.Fix}
 }
 
-func checkMode(mode string) error {
+func checkMode(mode, source string) error {
 	if !slices.Contains(modes(), mode) {
-		return fault.New(fault.InvalidInput, "the guard has no mode %q", mode).WithFix("%s", text.Suggest(mode, modes()))
+		return fault.New(fault.InvalidInput, "%s: the guard has no mode %q", source, mode).WithFix("%s", text.Suggest(mode, modes()))
 	}
 	return nil
 }

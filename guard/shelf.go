@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"agents/guard/internal/review"
+	"agents/guard/internal/rules"
 	"agents/guard/internal/wire"
 )
 
@@ -57,20 +58,20 @@ func (Shelf) Relay(ctx context.Context, key, request string) (*wire.Answer, erro
 	if err != nil {
 		return nil, err
 	}
-	filter, err := wire.NewFilter(&s.scene)
-	if err != nil {
-		return nil, err
-	}
-	s.scene.Rules = nil   // the team's are at the service
-	own, _ := s.judge(&c) // the service warns of a command line that cannot be read
-	sent := filter.WholeLines(c)
-	if own.alwaysRefuses() || filter.HoldsBack(sent) || filter.HoldsCredential(sent) {
+	own, req, _, err := s.screen(&c)
+	if req == nil {
 		answer := wire.AnswerOf(s.stage, own)
-		answer.Warnings = []string{"such a call is never sent, so it was judged on this machine"}
+		if answer.Warnings = []string{"such a call is never sent, so it was judged on this machine"}; err != nil {
+			answer.Warnings = append(answer.Warnings, rules.Safe(err.Error()))
+		}
 		return &answer, nil
 	}
-	req := filter.Request(sent)
 	req.Origin, req.Explain = wire.FromPage, true
-	answer, err := s.ask(ctx, req, 5*patience)
+	answer, err := s.ask(ctx, *req, 5*patience)
 	return &answer, err
+}
+
+// Observes reports whether this machine is in mode observe for a project.
+func (Shelf) Observes(ctx context.Context, key string) bool {
+	return At(ctx, key).settings.Mode == modeObserve
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"agents/guard"
+	"agents/guard/internal/ledger"
 	"agents/internal/testrig"
 	"agents/threads"
 )
@@ -106,7 +107,7 @@ func (s *shop) flags() []guard.Flag {
 	return flags
 }
 
-func (s *shop) unchecked() []guard.Gap {
+func (s *shop) unchecked() []ledger.Gap {
 	status, _ := guard.At(s.t.Context(), s.clone).Status(s.t.Context()) // its error is among the gaps
 	return status.Unchecked
 }

@@ -36,7 +36,7 @@ type Folder struct {
 type Status struct {
 	Folders   []Folder      `json:"folders,omitempty"`
 	Halted    []ledger.Halt `json:"halted,omitempty"`
-	Unchecked []Gap         `json:"unchecked,omitempty"`
+	Unchecked []ledger.Gap  `json:"unchecked,omitempty"`
 	// Ignored are the settings that a tracked file holds, and that this machine never agreed to.
 	Ignored []string `json:"ignored,omitempty"`
 }
@@ -65,7 +65,7 @@ func (s *Site) Status(ctx context.Context) (Status, error) {
 		err = At(ctx, s.dir).faults // afresh, since opening the store mends the copies of the stages
 	}
 	if err != nil {
-		status.Unchecked = append([]Gap{{Why: rules.Safe(err.Error())}}, status.Unchecked...)
+		status.Unchecked = append([]ledger.Gap{{Why: rules.Safe(err.Error())}}, status.Unchecked...)
 	}
 	return status, err
 }

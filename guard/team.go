@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"os"
-	"slices"
 	"time"
 
 	"agents/guard/internal/call"
@@ -89,15 +88,36 @@ func (s *Site) consult(ctx context.Context, req wire.Request, own Verdict, wait 
 	return v, told, nil
 }
 
-// askTeam is the hook's part where there is a service. The verdict holds what this machine found.
+// screen applies the rules that this machine judges by where there is a service, and decides whether the call may
+// go there. The error says why it was not judged in full.
+func (s *Site) screen(c *call.Call) (own Verdict, req *wire.Request, fate wire.Fate, err error) {
+	s.scene.Rules = nil // the team's are at the service
+	own, unread := s.judge(c)
+	filter, err := wire.NewFilter(&s.scene)
+	sent, fate := filter.Screen(*c, own, unread)
+	if fate == wire.Sent {
+		req = new(filter.Request(sent))
+	} else if s.scene.Rules = s.rulesFor(fate); s.scene.Rules != nil {
+		own = s.verdict(rules.Judge(*c, &s.scene)...)
+	}
+	return own, req, fate, join(unread, err)
+}
+
+// rulesFor lets the clone's rules stand in for the team's on a call that the service would otherwise have judged.
+// Else an exempted credential or a stray bracket would be a way round them.
+func (s *Site) rulesFor(fate wire.Fate) func() *rules.File {
+	if fate == wire.Sent || fate == wire.HeldBack {
+		return nil
+	}
+	return s.cloneRules
+}
+
+// askTeam is the hook's part where there is a service.
 func (h *hook) askTeam(ctx context.Context) {
 	s := h.site
-	filter, err := wire.NewFilter(&s.scene)
-	if h.fail(err); err != nil {
-		return
-	}
-	sent := filter.WholeLines(h.call)
-	if h.heldBack = filter.HoldsBack(sent); h.heldBack {
+	own, req, fate, err := s.screen(&h.call)
+	h.verdict, h.fate = own, fate
+	if h.fail(err); fate == wire.HeldBack || fate == wire.Unknown {
 		return
 	}
 	fingerprint := rules.Fingerprint(h.call)
@@ -111,35 +131,13 @@ func (h *hook) askTeam(ctx context.Context) {
 			h.told = history.Told
 		}
 	})
-	if h.again || h.verdict.alwaysRefuses() || filter.HoldsCredential(sent) {
+	if h.again || req == nil {
 		return
 	}
-	h.verdict, h.told, err = s.consult(ctx, filter.Request(sent), h.verdict, patience)
+	h.verdict, h.told, err = s.consult(ctx, *req, own, patience)
 	if h.fail(err); h.told != nil {
 		remember(func(history *rules.History) { history.Last, history.Told = fingerprint, h.told })
 	}
-}
-
-func (v Verdict) alwaysRefuses() bool {
-	return slices.ContainsFunc(v, func(f Fired) bool { return rules.AlwaysOn(f.Rule) })
-}
-
-// askTeamAtCommit has the service judge those of the staged files that may be sent.
-func (s *Site) askTeamAtCommit(ctx context.Context, staged []call.Change) (*Finding, error) {
-	filter, err := wire.NewFilter(&s.scene)
-	if err != nil {
-		return nil, err
-	}
-	staged = slices.DeleteFunc(staged, func(change call.Change) bool {
-		one := call.Call{Dir: s.scene.Root, Changes: []call.Change{change}}
-		return filter.HoldsBack(one) || filter.HoldsCredential(one)
-	})
-	if len(staged) == 0 {
-		return nil, nil
-	}
-	req := filter.Request(call.Call{Agent: ledger.AtCommit, Tool: "git commit", Dir: s.scene.Root, Changes: staged})
-	_, told, err := s.consult(ctx, req, nil, 5*patience)
-	return told, err
 }
 
 // proveTeam has prove send one call through the hook, and returns what the service made of it.

@@ -3,11 +3,9 @@ package service
 import (
 	"context"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
-	"agents/guard/internal/review"
 	"agents/guard/internal/wire"
 	"agents/guard/service/internal/view"
 )
@@ -40,13 +38,4 @@ func (s *Server) reach(w http.ResponseWriter, r *http.Request, _ view.Frame) err
 	}
 	writeJSON(w, http.StatusOK, said)
 	return nil
-}
-
-func (s *Server) tryPage(r *http.Request, f view.Frame) (page, error) {
-	projects, err := s.shelf.Projects(r.Context())
-	at := 0
-	if len(projects) > 0 && projects[0].Endpoint != "" { // start where this folder's hook sends its calls
-		at = 1
-	}
-	return view.Try(f, slices.Insert(projects, at, review.Project{Key: sampleProject, Name: "A sample project, in Enforce"})), err
 }

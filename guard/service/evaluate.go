@@ -46,6 +46,7 @@ func (s *Server) evaluate(w http.ResponseWriter, r *http.Request) error {
 	var answer *wire.Answer
 	if s.team == nil && req.Project != sampleProject {
 		answer, err = s.machine.Relay(r.Context(), req.Project, body)
+		req.DryRun = req.DryRun || s.machine.Observes(r.Context(), req.Project)
 	}
 	if answer == nil && err == nil {
 		answer, err = s.verdict(r.Context(), w.Header(), req, c, fromPage || req.Origin == wire.FromPage)
@@ -54,7 +55,7 @@ func (s *Server) evaluate(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if req.Explain && answer.Explanation == "" {
-		answer.Explanation = why(answer.Rule)
+		answer.Explanation = rules.Why(answer.Rule)
 	}
 	writeJSON(w, http.StatusOK, answer)
 	return nil
@@ -98,8 +99,8 @@ func nameCaller(record *ledger.Record, req wire.Request) (warnings []string) {
 	record.Agent, record.Developer = "other", wire.Anonymous
 	if agent, known := formats.Find(req.Agent); known {
 		record.Agent = agent.Name
-	} else if req.Agent == ledger.AtCommit {
-		record.Agent = ledger.AtCommit
+	} else if req.Agent == rules.AtCommit {
+		record.Agent = rules.AtCommit
 	}
 	if len(req.Developer) == 12 && strings.Trim(req.Developer, "0123456789abcdef") == "" {
 		record.Developer = strings.Clone(req.Developer)
@@ -107,23 +108,4 @@ func nameCaller(record *ledger.Record, req wire.Request) (warnings []string) {
 		warnings = append(warnings, "developer is not 12 hex digits, so the call is counted as "+wire.Anonymous)
 	}
 	return warnings
-}
-
-// why says in a plain sentence what a rule is for.
-func why(rule string) string {
-	switch rules.FamilyOf(rule) {
-	case "":
-		return "No rule has anything against this call."
-	case rules.Credential:
-		return "A key that reaches a file or a command ends up in history and logs, where it can no longer be taken back."
-	case rules.HookProtection:
-		return "A guard that an agent can switch off guards nothing, so only a person may change it."
-	case rules.Destructive:
-		return "Git and the disk keep no copy of what this would destroy, so a mistake cannot be undone."
-	case rules.Architecture:
-		return "The project keeps this code free of that dependency, so that it can be tested and changed on its own."
-	case rules.Loop:
-		return "An agent that repeats itself is stuck, and spends tokens until a person looks."
-	}
-	return "A worker keeps to its own worktree and branch, so that threads cannot undo each other's work."
 }

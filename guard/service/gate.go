@@ -34,8 +34,8 @@ func newGate() *gate {
 	return &gate{links: map[secret]pass{}, sessions: map[secret]pass{}, keyless: newLimiter(1, 30)}
 }
 
-// guard makes the checks that every request gets.
-func (g *gate) guard(next http.Handler) http.Handler {
+// check makes the checks that every request gets.
+func (g *gate) check(next http.Handler) http.Handler {
 	return handler(func(w http.ResponseWriter, r *http.Request) error {
 		h := w.Header()
 		h.Set("Content-Security-Policy", policy)

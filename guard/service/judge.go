@@ -57,16 +57,18 @@ func (j *judge) recall(ctx context.Context, l *ledger.Ledger) error {
 	return err
 }
 
-// forget drops what an order has outdated.
-func (j *judge) forget(o review.Order) {
+// forget drops what an order has outdated. stage is the project's after it.
+func (j *judge) forget(o review.Order, stage rules.Stage) {
 	j.loading.Lock()
 	defer j.loading.Unlock()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if delete(j.laws, o.Project); o.Verb == "release" {
-		for _, histories := range []map[session]*rules.History{j.histories, j.older} {
-			maps.DeleteFunc(histories, func(s session, _ *rules.History) bool { return s.id == o.Session })
-		}
+	delete(j.laws, o.Project)
+	lifted := o.Verb == "demote" && !stage.Refuses(rules.LoopRule)
+	for _, histories := range []map[session]*rules.History{j.histories, j.older} {
+		maps.DeleteFunc(histories, func(s session, h *rules.History) bool {
+			return o.Verb == "release" && s.id == o.Session || lifted && h.Halted && s.project == o.Project
+		})
 	}
 }
 
@@ -124,15 +126,15 @@ func (j *judge) history(s session) *rules.History {
 }
 
 // decide returns the record of a call, and the findings that its caller is told of.
-func (j *judge) decide(c call.Call, s session, l *law, dryRun bool) (r ledger.Record, told []ledger.Fired) {
+func (j *judge) decide(c call.Call, s session, l *law, dryRun bool) (r ledger.Record, told []rules.Fired) {
 	stage := l.stage
 	if dryRun {
 		stage = rules.Watching()
 	}
 	scene := rules.Scene{Root: wire.Root, Home: wire.Home, Temp: []string{"/tmp", "/var/tmp"},
-		Rules: func() *rules.File { return l.file }, Allowed: func() []rules.Allow { return l.file.Allows }, TextOnly: c.Agent == ledger.AtCommit}
+		Rules: func() *rules.File { return l.file }, Allowed: func() []rules.Allow { return l.file.Allows }, TextOnly: c.Agent == rules.AtCommit}
 	fire := func(f rules.Finding) {
-		r.Fired = append(r.Fired, ledger.Fired{Finding: f, Refused: stage.Refuses(f.Rule)})
+		r.Fired = append(r.Fired, rules.Fired{Finding: f, Refused: stage.Refuses(f.Rule)})
 		r.Refused = r.Refused || stage.Refuses(f.Rule)
 	}
 	for _, f := range rules.Judge(c, &scene) {
@@ -144,14 +146,14 @@ func (j *judge) decide(c call.Call, s session, l *law, dryRun bool) (r ledger.Re
 	fingerprint, refuses := rules.Fingerprint(c), stage.Refuses(rules.LoopRule)
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	switch history := j.history(s); {
-	case history.Halted && refuses: // one loop is one flag, however often the session tries again
-		r.Refused = true
-		return r, append(slices.Clone(r.Fired), ledger.Fired{Finding: rules.LoopFinding(c), Refused: true})
-	case r.Refused || history.Halted && dryRun:
-	case history.Count(c, fingerprint, refuses):
+	history := j.history(s)
+	switch fires, news := history.Watch(c, fingerprint, !r.Refused && (!history.Halted || !dryRun), refuses); {
+	case news:
 		fire(rules.LoopFinding(c))
 		r.Halts = refuses
+	case fires:
+		r.Refused = true
+		return r, append(slices.Clone(r.Fired), rules.Fired{Finding: rules.LoopFinding(c), Refused: true})
 	}
 	return r, r.Fired
 }

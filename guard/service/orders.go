@@ -54,15 +54,16 @@ func (s *Server) do(ctx context.Context, o review.Order, who string) (review.Rep
 	book.Who = who
 	reply, err := book.Do(ctx, o)
 	if reply.Receipt != nil {
-		s.judge.forget(o)
+		s.judge.forget(o, reply.Stage)
 	}
 	return reply, err
 }
 
 // act carries out the order of a form on the Project page, and goes back to that page.
 func (s *Server) act(w http.ResponseWriter, r *http.Request, _ view.Frame) error {
-	o := review.Order{Verb: r.PathValue("verb"), Project: r.PostFormValue("project"),
-		Flag: r.PostFormValue("flag"), Mark: r.PostFormValue("mark"), Session: r.PostFormValue("session"), Rules: r.PostForm["rule"]}
+	form := r.PostForm
+	o := review.Order{Verb: r.PathValue("verb"), Project: form.Get("project"),
+		Flag: form.Get("flag"), Mark: form.Get("mark"), Session: form.Get("session"), Rules: form["rule"]}
 	if !slices.Contains([]string{"mark", "promote", "demote", "release"}, o.Verb) {
 		return fault.New(fault.Usage, "the pages have no action %q", o.Verb).WithFix("load the page again")
 	}
@@ -77,7 +78,7 @@ func (s *Server) act(w http.ResponseWriter, r *http.Request, _ view.Frame) error
 		return err
 	}
 	back := url.URL{Path: "/", Fragment: o.Flag}
-	if from, err := url.Parse(r.PostFormValue("back")); err == nil {
+	if from, err := url.Parse(form.Get("back")); err == nil {
 		back.RawQuery = from.Query().Encode()
 	}
 	http.Redirect(w, r, back.String(), http.StatusSeeOther)

@@ -175,6 +175,45 @@ func TestWhatIsHeldBackIsNeitherSentNorRecorded(t *testing.T) {
 	wantText(t, strings.Join(service.take(), ""), `"arguments":{"file_path":"a.py","content":"sent = 1"}`, `"agent":"pre-commit"`)
 }
 
+func TestWhatMayBePrivateLeavesNoFinding(t *testing.T) {
+	t.Parallel()
+	w, service := machine(t), record(t)
+	join(w, service.URL, false)
+	service.take()
+	wantRule(t, bash(w, "s", "git reset --hard\nif true; then cat <<EOF > people.csv\nAda\nEOF"), "destructive/")
+	testrig.Write(t, w.Clone+"/data/a.txt", token)
+	testrig.Git(t, w.Clone, "add", "data")
+	wantText(t, w.Try("", "guard", "pre-commit").Stdout, "credential/")
+	testrig.Must(t, os.Mkdir(w.State+"/never_send.txt", 0o700))
+	wantRule(t, bash(w, "s", "git clean -f # project falcon"), "destructive/")
+	wantText(t, encode(status(w).Unchecked), "not valid shell", "never_send.txt")
+	if kept, sent := flags(w, "--local"), service.take(); len(kept)+len(sent) > 0 {
+		t.Errorf("recorded %+v, and sent %v", kept, sent)
+	}
+}
+
+func TestAnExemptedCredentialIsNoWayRoundTheOtherRules(t *testing.T) {
+	t.Parallel()
+	w, service := machine(t), record(t)
+	service.answerWith(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Agents-Guard-Stage", `{"architecture":true}`)
+		fmt.Fprint(w, `{"decision":"allow"}`)
+	})
+	testrig.Write(t, w.Clone+"/.agents-rules.toml", "[[rule]]\nid = 'a'\npaths = ['core']\nforbid_imports = ['time']\n[[allow]]\nrule = 'credential'\npaths = ['core']\n")
+	testrig.Git(t, w.Clone, "add", "-A")
+	testrig.Git(t, w.Clone, "commit", "-qm", "Rules")
+	join(w, service.URL, false)
+	service.take()
+	const fixture = "KEY = '" + token + "'\n"
+	wantRule(t, write(w, "core/a.py", fixture), "")
+	wantRule(t, write(w, "core/a.py", fixture+"import time\n"), "architecture/a")
+	testrig.Write(t, w.Clone+"/core/a.py", fixture+"import time\n")
+	testrig.Git(t, w.Clone, "add", "core")
+	if out := w.Try("", "guard", "pre-commit"); out.Exit != 3 || !strings.Contains(out.Stdout, "architecture/a") || len(service.take()) > 0 {
+		t.Errorf("pre-commit let it pass, or it was sent: %+v", out)
+	}
+}
+
 func TestAFailingServiceNeverStopsAnAgentUnlessToldTo(t *testing.T) {
 	t.Parallel()
 	w, service := machine(t), record(t)

@@ -21,6 +21,7 @@ type recorder struct {
 	spool *ledger.Spool
 	hurry chan struct{}
 	stop  func() error
+	log   func(error)
 	// These say whether the last attempt to write each failed.
 	spoolFails, ledgerFails atomic.Bool
 }
@@ -37,7 +38,10 @@ func startRecorder(ctx context.Context, l *ledger.Ledger, o Options) (*recorder,
 		passed := min(time.Since(steady), clock.Now().Sub(began))
 		return l.Prune(ctx, began.Add(passed-o.Retention))
 	}
-	r := &recorder{spool: l.Spool(o.Folder), hurry: make(chan struct{}, 1)}
+	r := &recorder{spool: l.Spool(o.Folder), hurry: make(chan struct{}, 1), log: o.Log}
+	if r.log == nil {
+		r.log = func(error) {}
+	}
 	if err := errors.Join(r.flush(ctx), prune()); err != nil {
 		return nil, err
 	}
@@ -57,12 +61,15 @@ func startRecorder(ctx context.Context, l *ledger.Ledger, o Options) (*recorder,
 			case <-hourly:
 				err = prune()
 			case <-due:
+				if r.spoolFails.Load() { // a service that is taken for ill may get no call to prove it well
+					r.spoolFails.Store(r.spool.Probe() != nil)
+				}
 				err = r.flush(ctx)
 			case <-r.hurry:
 				err = r.flush(ctx)
 			}
-			if err != nil && !known && o.Log != nil {
-				o.Log(err)
+			if err != nil && !known {
+				r.log(err)
 			}
 		}
 	}()
@@ -72,7 +79,10 @@ func startRecorder(ctx context.Context, l *ledger.Ledger, o Options) (*recorder,
 // add records a call. Once it has returned, a kill cannot lose that call.
 func (r *recorder) add(record ledger.Record) error {
 	waiting, err := r.spool.Add(record)
-	if r.spoolFails.Store(err != nil); waiting == flushAt {
+	if known := r.spoolFails.Swap(err != nil); err != nil && !known {
+		r.log(err)
+	}
+	if waiting == flushAt {
 		select {
 		case r.hurry <- struct{}{}:
 		default:

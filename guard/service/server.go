@@ -143,7 +143,7 @@ func (s *Server) routes() http.Handler {
 		mux.Handle("GET /threads", s.showing(s.boardPage))
 		mux.Handle("GET /threads/{project}/{id}", s.showing(s.threadPage))
 	}
-	return s.gate.guard(mux)
+	return s.gate.check(mux)
 }
 
 func (s *Server) health(w http.ResponseWriter, _ *http.Request) error {

@@ -1,8 +1,12 @@
 package service_test
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"agents/internal/testrig"
@@ -36,8 +40,8 @@ func TestATrackedSettingsFileCountsOnlyOnceAgreedTo(t *testing.T) {
 	wantText(t, bash(w.With("AGENTS_GUARD_FAIL_CLOSED=1"), "", "make"), "guard/unchecked", "ignoring the endpoint")
 
 	join(w, service.URL, false)
-	sends(w.With("AGENTS_GUARD_FAIL_CLOSED=1"), 2) // with the test call
-	if ignored := status(w.With("AGENTS_GUARD_ADMIN_KEY_FILE=")).Ignored; ignored != nil {
+	sends(w.With("AGENTS_GUARD_FAIL_CLOSED=1"), 2)    // with the test call
+	if ignored := status(w).Ignored; ignored != nil { // which shows the admin key to no one
 		t.Errorf("after connect: %v", ignored)
 	}
 	testrig.Git(t, w.Clone, "commit", "-qm", "settings")
@@ -50,8 +54,33 @@ func TestATrackedSettingsFileCountsOnlyOnceAgreedTo(t *testing.T) {
 		names(pulled, "../admin.key")
 		sends(w, 1)
 	}
+	testrig.Git(t, w.Clone, "rm", "-qf", settingsFile)
+	sends(w, 1)
+	w.Agents("guard", "connect", "--agent", "claude-code")
+	sends(w, 2)
 	w.Agents("guard", "disconnect")
 	sends(w, 0)
+}
+
+func TestOnlyTheAdminKeyThatWorkedIsSentUnasked(t *testing.T) {
+	t.Parallel()
+	w, service := machine(t), record(t)
+	join(w, service.URL, true)
+	testrig.Write(t, w.Dir+"/other.key", "the-key-of-another-team")
+	var asked atomic.Int64
+	orders := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		asked.Add(1)
+		fmt.Fprint(w, `{"stage":{}}`)
+	}))
+	defer orders.Close()
+	w.Env = append(w.Env, "AGENTS_GUARD_ENDPOINT="+orders.URL)
+	w.Agents("guard", "rules")
+	if status(w.With("AGENTS_GUARD_ADMIN_KEY_FILE=" + w.Dir + "/other.key")); asked.Load() != 1 {
+		t.Error("another team's key was sent")
+	}
+	if status(w); asked.Load() != 2 {
+		t.Error("the key that worked was not used")
+	}
 }
 
 func TestATrackedModeCanOnlyBeStricter(t *testing.T) {
@@ -86,6 +115,12 @@ func TestATrialGoesWhereTheHookWouldSendIt(t *testing.T) {
 	if wantText(t, try(200, token), `"deny"`, "credential/", "never sent"); len(service.take()) > 0 {
 		t.Error("a credential was sent")
 	}
+	bash(w, "", "git commit -n")
+	wantText(t, c.want(200, base, ""), `data-on-request="" hidden>1<`) // what announces a new flag
 	service.Close()
 	wantText(t, try(502, "x = 1"), "connection refused")
+
+	testrig.Write(t, w.Clone+"/"+settingsFile, `{"mode":"observe"}`)
+	reset := encode(fields{"tool_name": "Bash", "arguments": fields{"command": "git reset --hard"}, "project_name": w.Clone})
+	wantText(t, c.want(200, base+"/evaluate-tool-call", reset, csrf), `"allow"`, `"would_refuse":true`)
 }

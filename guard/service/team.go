@@ -14,8 +14,6 @@ import (
 
 	"agents/guard"
 	"agents/guard/internal/ledger"
-	"agents/guard/internal/review"
-	"agents/guard/internal/rules"
 	"agents/guard/internal/wire"
 	"agents/internal/atomicfile"
 	"agents/internal/fault"
@@ -44,7 +42,7 @@ type Options struct {
 	Log func(error)
 }
 
-// team is the service's own record, as a review.Shelf.
+// team is what the team's service has and a dashboard has not.
 type team struct {
 	Options
 	ledger   *ledger.Ledger
@@ -67,8 +65,10 @@ func Team(ctx context.Context, o Options) (s *Server, adminKeyFile string, err e
 	}
 	var keyless *fault.Error
 	if s.gate.apiKey == nil {
-		keyless = fault.New(fault.InvalidInput, "%s is beyond loopback, and there is no API key", o.Listen).
-			WithFix("make one with openssl rand -hex 32 > api.key, and pass --api-key-file api.key")
+		if public := s.gate.public; public != nil && !wire.IsLoopback(public.Hostname()) { // a proxy lets everyone in by loopback
+			return nil, "", needsKey(o.URL)
+		}
+		keyless = needsKey(o.Listen)
 	}
 	if err := s.listen(o.Listen, secure, keyless); err != nil {
 		return nil, "", err
@@ -86,6 +86,11 @@ func Team(ctx context.Context, o Options) (s *Server, adminKeyFile string, err e
 		return nil, "", err
 	}
 	return s, adminKeyFile, nil
+}
+
+func needsKey(address string) *fault.Error {
+	return fault.New(fault.InvalidInput, "%s is beyond loopback, and there is no API key", address).
+		WithFix("make one with openssl rand -hex 32 > api.key, and pass --api-key-file api.key")
 }
 
 func (s *Server) configure(o Options) (secure *tls.Config, err error) {
@@ -150,28 +155,4 @@ func (t *team) open(ctx context.Context) (err error) {
 		return errors.Join(t.recorder.stop(), t.ledger.Close())
 	}
 	return nil
-}
-
-func (t *team) Projects(ctx context.Context) ([]review.Project, error) {
-	_ = t.recorder.flush(ctx) // what is stored can be shown all the same
-	keys, err := t.ledger.Projects(ctx)
-	projects := make([]review.Project, len(keys))
-	for i, key := range keys {
-		projects[i] = review.Project{Key: key, Name: key}
-	}
-	return projects, err
-}
-
-func (t *team) Book(ctx context.Context, key string) (*review.Book, error) {
-	source, err := ledger.RulesFile(ctx, t.ledger, key)
-	return &review.Book{Project: review.Project{Key: key, Name: key}, Ledger: t.ledger, DefaultStage: t.DefaultStage,
-		File: sync.OnceValues(func() (*rules.File, error) { return review.Uploaded(source) })}, t.ledger.Explain(err)
-}
-
-// label returns the name that a project is counted under.
-func (t *team) label(name string) string {
-	if len(name) > 256 || !t.pattern.MatchString(name) {
-		return wire.Unlabelled
-	}
-	return name
 }

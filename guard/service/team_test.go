@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"agents/guard/internal/ledger"
+	"agents/guard/internal/rules"
+	"agents/guard/service"
 	"agents/internal/store"
 	"agents/internal/testrig"
 )
@@ -27,7 +29,7 @@ func TestTheTeamsRulesAndStageGovernEveryDeveloper(t *testing.T) {
 	admin, dev := machine(t), machine(t)
 	service := serve(admin)
 	join(admin, service.URL, true)
-	testrig.Write(t, admin.Clone+"/.agents-rules.toml", "[[rule]]\nid = 'no-clock'\npaths = ['core/**']\nforbid_imports = ['time']\nfix = 'Take a clock.'\n")
+	testrig.Write(t, admin.Clone+"/.agents-rules.toml", "[[rule]]\nid = 'no-clock'\npaths = ['core/**']\nforbid_imports = ['time', 'example.com/*/shop/db']\nfix = 'Take a clock.'\n")
 	wantText(t, admin.Agents("guard", "push-rules").Stdout, `"detail":"1 architecture rule"`)
 	testrig.Write(t, dev.Clone+"/.agents-rules.toml", "") // a checkout cannot loosen them
 	testrig.Write(t, dev.Clone+"/core/old.py", "import time\n")
@@ -87,9 +89,17 @@ func TestTheTeamsRulesAndStageGovernEveryDeveloper(t *testing.T) {
 		t.Errorf("halted: %+v", halted)
 	}
 	admin.Agents("guard", "release", "stuck")
-	wantRule(t, bash(dev, "stuck", "make"), "")
+	for _, rule := range []string{"", "", "loop/"} {
+		wantRule(t, bash(dev, "stuck", "make"), rule)
+	}
 	wantText(t, admin.Agents("guard", "demote").Stdout, `"stage":"observe"`)
 	wantRule(t, write(dev, "core/a.py", "import time\n"), "")
+	if halted := status(admin).Halted; len(halted) > 0 {
+		t.Errorf("a demotion left %+v", halted)
+	}
+	admin.Agents("guard", "promote", "--rule", "loop", "--rule", "architecture")
+	wantRule(t, bash(dev, "stuck", "make"), "")
+	wantRule(t, write(dev.With("USER=mxquill"), "core/a.go", `package core; import "example.com/mxquill/shop/db"`), "architecture/no-clock")
 }
 
 func TestAnswers(t *testing.T) {
@@ -105,6 +115,7 @@ func TestAnswers(t *testing.T) {
 	wantText(t, answer, `"deny"`, `"credential/`, `"explanation":"A key`, "not 12 hex digits")
 	wantText(t, c.want(200, evaluate, `{"tool_name":"Bash","arguments":{"command":"git clean -f"},"project_name":"shop","dry_run":true}`), `"allow"`, `"would_refuse":true`)
 	c.want(200, evaluate, strings.Replace(request("shop", 4, "import boto3"), `"hook"`, `"page"`, 1))
+	wantText(t, c.want(200, evaluate, `{"tool_name":"Bash","arguments":{"command":"git checkout renovate/chart.js"},"project_name":"shop"}`), `"allow","would_refuse":false`)
 	for _, bad := range []string{"{", "[]", `{"tool_name":"Write"}`, `{"tool_name":"Write","arguments":{}}`, strings.Repeat("[", 5000)} {
 		wantText(t, c.want(400, evaluate, bad), `"invalid_input"`)
 	}
@@ -151,6 +162,8 @@ func TestWhoGetsIn(t *testing.T) {
 	browser.want(403, base+"/do/mark", mark+csrf, asForm, "Origin: http://127.0.0.1:1")
 	browser.want(403, base+"/do/mark", mark+csrf, asForm, "Sec-Fetch-Site: same-site")
 	browser.want(400, base+"/do/push-rules", mark+csrf, asForm)
+	browser.want(400, base+"/do/demote", "project=shop&rule=%zz&csrf="+csrf, asForm)
+	stranger.want(400, base+"/api/mark", `{"project":"web","flag":"f1","mark":"correct"}`, asAdmin)
 	browser.want(401, base+"/evaluate-tool-call", call)
 	if flags(w)[0].Mark != "" {
 		t.Error("a refused request marked the flag")
@@ -213,15 +226,16 @@ func TestSettingsThatAreRefused(t *testing.T) {
 	serve(w)
 	testrig.Write(t, w.Dir+"/blank", "\n")
 	for args, cause := range map[string]string{
-		"guard serve --listen 0.0.0.0:0": "there is no API key",
-		"guard serve --listen :0":        "there is no API key",
-		"open --listen 0.0.0.0:0":        "loopback only",
-		"guard push-rules":               "has no team service",
-		"SERVE":                          "another service is using",
-		"SERVE --retention soon":         "not a period",
-		"SERVE --tls-cert DIR/blank":     "PEM",
-		"SERVE --api-key-file DIR/blank": "does not hold one key",
-		"SERVE --project-pattern (":      "RE2",
+		"guard serve --listen 0.0.0.0:0":    "there is no API key",
+		"guard serve --listen :0":           "there is no API key",
+		"SERVE --url https://guard.example": "there is no API key",
+		"open --listen 0.0.0.0:0":           "loopback only",
+		"guard push-rules":                  "has no team service",
+		"SERVE":                             "another service is using",
+		"SERVE --retention soon":            "not a period",
+		"SERVE --tls-cert DIR/blank":        "PEM",
+		"SERVE --api-key-file DIR/blank":    "does not hold one key",
+		"SERVE --project-pattern (":         "RE2",
 		"SERVE --data DIR/d --api-key-file DIR/api.key --admin-key-file DIR/api.key": "the admin key is the API key",
 	} {
 		out := w.Try("", strings.Fields(strings.NewReplacer("SERVE", "guard serve --listen 127.0.0.1:0", "DIR", w.Dir).Replace(args))...)
@@ -278,6 +292,29 @@ func TestNoFlagThatWasAnsweredForIsLostToAKill(t *testing.T) {
 	}
 }
 
+func TestHealthReturnsWithNoCallOnceCallsCanBeRecorded(t *testing.T) {
+	t.Parallel()
+	c, folder := newClient(t), t.TempDir()+"/data"
+	var logged atomic.Int64
+	server, _, err := service.Team(t.Context(), service.Options{Listen: "127.0.0.1:0", Folder: folder, Log: func(error) { logged.Add(1) }})
+	testrig.Must(t, err)
+	ended := make(chan error)
+	go func() { ended <- server.Serve(t.Context()) }()
+	t.Cleanup(func() { testrig.Must(t, <-ended) })
+	testrig.Must(t, os.Rename(folder, folder+".away"))
+	for n := range 2 {
+		wantText(t, c.want(200, server.URL()+"/evaluate-tool-call", request("shop", n, "x")), "could not be recorded")
+	}
+	if c.want(503, server.URL()+"/healthz", ""); logged.Load() != 1 {
+		t.Errorf("the cause was logged %d times", logged.Load())
+	}
+	testrig.Must(t, os.Rename(folder+".away", folder))
+	testrig.Eventually(t, "health", func() bool {
+		status, _ := c.send(server.URL()+"/healthz", "")
+		return status == 200
+	})
+}
+
 // fill gives the service's database in folder some records.
 func fill(t testing.TB, folder string, records ...ledger.Record) {
 	t.Helper()
@@ -295,9 +332,9 @@ func history(project string, n, days int) (records []ledger.Record) {
 		r := ledger.Record{When: when, Project: project, Agent: []string{"claude-code", "codex", "claude-code", "gemini", "claude-code", "codex", "pre-commit"}[i%7],
 			Developer: fmt.Sprintf("%.6x", sha256.Sum256([]byte{byte(i % 23 * (i % 3))}))}
 		if i%20 == 0 {
-			f := ledger.Fired{Refused: i%60 == 0}
+			f := rules.Fired{Refused: i%60 == 0}
 			f.Rule, f.Summary, f.Excerpt, f.Fix.Summary = "destructive/clean", "`git clean -fd` deletes untracked files.", "git clean -fd", "Remove by name those that you made."
-			r.Fired, r.Refused = []ledger.Fired{f}, f.Refused
+			r.Fired, r.Refused = []rules.Fired{f}, f.Refused
 		}
 		records = append(records, r)
 	}

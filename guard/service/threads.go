@@ -8,7 +8,7 @@ import (
 	"agents/threads"
 )
 
-// Threads is where the Threads page gets what it shows. Nothing on that page writes.
+// Threads gives the board and each thread's page what they show. It only reads.
 type Threads interface {
 	Projects(ctx context.Context) ([]threads.Slug, error)
 	Board(ctx context.Context, project threads.Slug) (Board, error)

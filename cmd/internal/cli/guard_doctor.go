@@ -29,7 +29,7 @@ func (a *app) guardChecks(cmd *cobra.Command) []coordinator.Check {
 		// It is over, or was one bad call: worth saying, and no reason to fail.
 		check = coordinator.Check{Name: "guard", Optional: true, Code: fault.InvalidInput, Detail: status.Unchecked[0].String(), Fix: "agents guard status lists every cause"}
 	}
-	rules, err := site.RulesFile()
+	rules, err := site.CountRules()
 	checks := []coordinator.Check{check, coordinator.NewCheck("guard rules", text.Count(rules, "architecture rule"), err)}
 	for _, note := range status.Ignored {
 		checks = append(checks, coordinator.Check{Name: "guard settings", Optional: true, Code: fault.WrongState, Detail: note, Fix: "give agents guard connect those that you trust"})

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"syscall"
 
 	"agents/internal/atomicfile"
 )
@@ -29,7 +30,7 @@ func (s Settings) Or(other Settings) Settings {
 func (f Files) Agreed(checkout string) (a Settings, err error) {
 	path := f.dir("agreed", digest(checkout))
 	raw, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return a, nil
 	} else if err == nil && json.Unmarshal(raw, &a) != nil {
 		return Settings{}, fmt.Errorf("%s is damaged; agents guard connect rewrites it", path)

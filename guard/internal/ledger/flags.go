@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"agents/guard/internal/rules"
 	"agents/internal/store"
 )
 
@@ -22,7 +23,7 @@ const (
 // Flag is one recorded finding.
 type Flag struct {
 	ID string `json:"id"`
-	Fired
+	rules.Fired
 	Agent     string    `json:"agent"`
 	Developer string    `json:"developer,omitempty"`
 	Session   string    `json:"session,omitempty"`
@@ -79,9 +80,10 @@ func (l *Ledger) Page(ctx context.Context, project string, p Pick) ([]Flag, erro
 	return flags, l.Explain(err)
 }
 
-// Mark gives a flag a mark and returns its project, or "" if there is no such flag.
-func Mark(ctx context.Context, tx store.Querier, id, mark string) (string, error) {
-	return oneText(ctx, tx, `UPDATE flags SET mark = ? WHERE id = ? RETURNING project`, mark, strings.TrimPrefix(id, "f"))
+// Mark gives one of a project's flags a mark, and reports whether it has that flag.
+func Mark(ctx context.Context, tx store.Querier, project, id, mark string) (bool, error) {
+	rule, err := oneText(ctx, tx, `UPDATE flags SET mark = ? WHERE id = ? AND project = ? RETURNING rule`, mark, strings.TrimPrefix(id, "f"), project)
+	return rule != "", err
 }
 
 // Tally counts one rule's flags.

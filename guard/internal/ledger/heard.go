@@ -14,12 +14,18 @@ import (
 type Heard struct {
 	Stage    rules.Stage `json:"stage"`
 	Warnings []string    `json:"warnings,omitempty"`
-	// Admin is set once a verb has used an admin key there.
-	Admin bool `json:"admin,omitempty"`
+	// Admin is the digest of the admin key that last worked there.
+	Admin string `json:"admin_digest,omitempty"`
 	// Failure is why the last call got no verdict. Slow is when one last kept the agent waiting for nothing.
 	Failure string    `json:"failure,omitempty"`
 	Slow    time.Time `json:"slow,omitzero"`
 }
+
+// Accepted notes that an admin key worked there.
+func (h *Heard) Accepted(key string) { h.Admin = digest(key) }
+
+// Accepts reports whether key is the admin key that last worked there.
+func (h *Heard) Accepts(key string) bool { return h.Admin == digest(key) }
 
 func (f Files) heardFiles(team string) (own, sandboxed string) {
 	return f.dir("teams", digest(team)), filepath.Join(f.Mailbox, "guard-team-"+digest(team))

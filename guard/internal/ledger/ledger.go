@@ -1,6 +1,7 @@
 // Package ledger keeps what the guard has seen and what people made of it: call
 // counts, flags and their marks, stages, halted sessions. A Ledger is the
-// database. The hook never opens it: it uses Files, which a Ledger takes in.
+// database. The hook writes to Files instead, which a Ledger takes in: the hook
+// opens one only when its spool is full.
 package ledger
 
 import (

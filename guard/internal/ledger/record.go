@@ -10,26 +10,17 @@ import (
 	"agents/internal/store"
 )
 
-// AtCommit is the agent that the pre-commit hook records as.
-const AtCommit = "pre-commit"
-
 // Record is one judged call.
 type Record struct {
-	When      time.Time `json:"when"`
-	Project   string    `json:"project"`
-	Agent     string    `json:"agent"`
-	Developer string    `json:"developer,omitempty"`
-	Session   string    `json:"session,omitempty"`
-	Fired     []Fired   `json:"fired,omitempty"`
-	Refused   bool      `json:"refused,omitempty"`
-	Halts     bool      `json:"halts,omitempty"`     // its session
-	Unchecked string    `json:"unchecked,omitempty"` // why it was not judged in full
-}
-
-// Fired is a finding, and whether its rule refused or only observed.
-type Fired struct {
-	rules.Finding
-	Refused bool `json:"refused"`
+	When      time.Time     `json:"when"`
+	Project   string        `json:"project"`
+	Agent     string        `json:"agent"`
+	Developer string        `json:"developer,omitempty"`
+	Session   string        `json:"session,omitempty"`
+	Fired     []rules.Fired `json:"fired,omitempty"`
+	Refused   bool          `json:"refused,omitempty"`
+	Halts     bool          `json:"halts,omitempty"`     // its session
+	Unchecked string        `json:"unchecked,omitempty"` // why it was not judged in full
 }
 
 func (r Record) count() Count {
@@ -74,7 +65,7 @@ func Add(ctx context.Context, tx store.Querier, records ...Record) error {
 	for b, c := range counts {
 		s.exec(ctx, `INSERT INTO counts VALUES (?, ?, ?, ?, ?, ?, ?)`+addUp, b.project, b.hour, b.agent, b.developer, c.Calls, c.Flagged, c.Refused)
 		s.exec(ctx, `INSERT INTO callers VALUES (?, ?, ?, ?, ?, ?)`+addUp, b.project, b.agent, b.developer, c.Calls, c.Flagged, c.Refused)
-		if b.agent != AtCommit {
+		if b.agent != rules.AtCommit {
 			s.exec(ctx, `INSERT INTO hours VALUES (?, ?, ?, ?, ?)`+addUp, b.project, b.hour, c.Calls, c.Flagged, c.Refused)
 		}
 	}

@@ -35,18 +35,34 @@ func (s *Spool) Add(r Record) (waiting int, err error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.file == nil {
-		if s.file, err = os.OpenFile(batchName(filepath.Join(s.dir, spoolName)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
-			return 0, err
-		}
-	}
-	if _, err := s.file.Write(append(line, '\n')); err != nil {
-		err = errors.Join(err, s.file.Close()) // a line cut short must spoil no other
-		s.file, s.records = nil, nil
+	if err := s.write(append(line, '\n')); err != nil {
 		return 0, err
 	}
 	s.records = append(s.records, r)
 	return len(s.records), nil
+}
+
+// Probe finds out whether a record could be added, by writing an empty line.
+func (s *Spool) Probe() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.write([]byte{'\n'})
+}
+
+func (s *Spool) write(line []byte) (err error) {
+	if s.file == nil {
+		if s.file, err = os.OpenFile(batchName(filepath.Join(s.dir, spoolName)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+			return err
+		}
+	}
+	if _, err = s.file.Write(line); err != nil {
+		err = errors.Join(err, s.file.Close()) // a line cut short must spoil no other
+		if len(s.records) == 0 {
+			discard([]string{s.file.Name()}) // or a full disk would gain a file with each call
+		}
+		s.file, s.records = nil, nil
+	}
+	return err
 }
 
 // Flush moves all that was added into the database. What it cannot move stays in its file for the next one.

@@ -19,7 +19,7 @@ func open(t *testing.T) (*Ledger, string) {
 }
 
 func flagged(when time.Time) Record {
-	return Record{When: when, Project: "shop", Agent: "codex", Fired: []Fired{{Finding: rules.Finding{Rule: "loop/x"}}}}
+	return Record{When: when, Project: "shop", Agent: "codex", Fired: []rules.Fired{{Finding: rules.Finding{Rule: "loop/x"}}}}
 }
 
 func TestASpooledRecordIsTakenOnceWhereverAKillFalls(t *testing.T) {
@@ -55,5 +55,17 @@ func TestEachHourIsCountedOnceBetweenEdgesOffTheHour(t *testing.T) {
 	counts, err := l.Between(t.Context(), "shop", []time.Time{day(0), day(1), day(2)})
 	if err != nil || counts[0].Calls != 2 || counts[1].Calls != 2 {
 		t.Errorf("got %v, %v", counts, err)
+	}
+}
+
+func TestAFailedWriteLeavesNoEmptySpool(t *testing.T) {
+	l, dir := open(t)
+	s := l.Spool(dir)
+	file, err := os.OpenFile(batchName(dir+"/"+spoolName), os.O_RDONLY|os.O_CREATE, 0o600) // as on a full disk, it takes no byte
+	testrig.Must(t, err)
+	s.file = file
+	_, err = s.Add(flagged(time.Now()))
+	if left, _ := filepath.Glob(dir + "/" + spoolName + ".*"); err == nil || len(left) > 0 {
+		t.Errorf("got %v, and the files %v", err, left)
 	}
 }

@@ -80,6 +80,11 @@ func Release(ctx context.Context, tx store.Querier, session string) (string, err
 	return oneText(ctx, tx, `DELETE FROM halted WHERE session = ? RETURNING project`, session)
 }
 
+// ReleaseAll forgets a project's halts, and returns their sessions.
+func ReleaseAll(ctx context.Context, tx store.Querier, project string) ([]string, error) {
+	return store.All(ctx, tx, scanText, `DELETE FROM halted WHERE project = ? RETURNING session`, project)
+}
+
 // Gap is one reason why calls were not judged in full.
 type Gap struct {
 	Why   string    `json:"why"`

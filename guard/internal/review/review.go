@@ -4,6 +4,7 @@ package review
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -138,10 +139,10 @@ func (b *Book) mark(ctx context.Context, flag, mark string) (*store.Receipt, err
 	if marks := []string{ledger.Correct, ledger.FalseAlarm}; !slices.Contains(marks, mark) {
 		return nil, fault.New(fault.Usage, "%q is not a mark", mark).WithFix("%s", text.Suggest(mark, marks))
 	}
-	return b.Write(ctx, "mark", flag+" "+mark, func(tx store.Querier, receipt *store.Receipt) error {
-		project, err := ledger.Mark(ctx, tx, flag, mark)
-		if receipt.Project = b.nameOf(project); err == nil && project == "" {
-			return fault.New(fault.InvalidInput, "there is no flag %q", flag).WithFix("agents guard flags lists them")
+	return b.Write(ctx, "mark", flag+" "+mark, func(tx store.Querier, _ *store.Receipt) error {
+		found, err := ledger.Mark(ctx, tx, b.Key, flag, mark)
+		if err == nil && !found {
+			return fault.New(fault.InvalidInput, "there is no flag %q in %s", flag, b.Name).WithFix("agents guard flags lists them")
 		}
 		return err
 	})
@@ -167,4 +168,17 @@ func (b *Book) release(ctx context.Context, session string) (*store.Receipt, err
 		}
 		return err
 	})
+}
+
+// releaseAll lifts the project's halts, which would otherwise stay listed, and bite again at the next promotion.
+func (b *Book) releaseAll(ctx context.Context, tx store.Querier) error {
+	sessions, err := ledger.ReleaseAll(ctx, tx, b.Key)
+	if b.Hooks == nil {
+		return err
+	}
+	for _, session := range sessions {
+		_, failed := b.Hooks.Forget(session)
+		err = errors.Join(err, failed)
+	}
+	return err
 }

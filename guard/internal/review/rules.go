@@ -102,6 +102,11 @@ func (b *Book) choose(ctx context.Context, verb string, selectors []string) (*st
 		for _, id := range chosen {
 			stage.Choose(id, verb == "promote")
 		}
+		if !stage.Refuses(rules.LoopRule) {
+			if err := b.releaseAll(ctx, tx); err != nil {
+				return err
+			}
+		}
 		if err := ledger.SetStage(ctx, tx, b.Key, stage); err != nil || b.Hooks == nil {
 			return err
 		}

@@ -41,7 +41,7 @@ var hazards = [...]hazard{
 	{name: "force-push", programs: "git", sub: "push", unless: "-n --dry-run", when: pushesByForce},
 	{name: "worktree-remove", programs: "git", sub: "worktree", operands: "remove", with: "-f --force"},
 	{name: "reflog-expire", programs: "git", sub: "reflog", operands: "expire", unless: "-n --dry-run", when: expiresNow},
-	{name: "kill-by-name", programs: "pkill skill killall killall5", unless: "-0 -l -P -F -V --parent --pidfile --list --help --version"},
+	{name: "kill-by-name", programs: "pkill killall killall5", unless: "-0 -l -P -F -V --parent --pidfile --list --help --version"},
 	{name: "kill-by-name", programs: "kill", when: killsBroadly},
 	{name: "kill-by-name", programs: "taskkill", when: namesProgram},
 	{name: "device", programs: "mkfs mke2fs mkswap newfs blkdiscard", unless: "-V --help --version", when: namesNoImage},
@@ -130,9 +130,10 @@ func checksOutFiles(j *judge, g argv.Git) bool {
 		return true
 	case first == "" || j.hasRef(g.Dir, "refs/heads/"+first) || j.hasRef(g.Dir, "refs/tags/"+first) || j.hasRef(g.Dir, "refs/remotes/"+first):
 		return false
-	default:
+	default: // with no disk, no ref can speak for a branch such as renovate/chart.js
 		return first == "." || first == ":/" || strings.HasPrefix(first, "./") || strings.HasSuffix(first, "/") || strings.Contains(first, "*") ||
-			j.Disk.Exists(disk.Join(g.Dir, first)) || looksLikeFile(first) && !j.hasRef(g.Dir, "refs/remotes/origin/"+first)
+			j.Disk.Exists(disk.Join(g.Dir, first)) ||
+			j.Disk.IsReal() && looksLikeFile(first) && !j.hasRef(g.Dir, "refs/remotes/origin/"+first)
 	}
 }
 

@@ -8,33 +8,71 @@ import (
 	"agents/allowlist"
 	"agents/guard/internal/argv"
 	"agents/guard/internal/call"
+	"agents/guard/internal/disk"
 	"agents/guard/internal/formats"
 )
 
 // disabling reads what a change writes into settings that are not the guard's own.
 func (j *judge) disabling(t target) (name, what string) {
-	dir, base := filepath.Base(filepath.Dir(t.real)), filepath.Base(t.real)
-	claude := dir == ".claude" && strings.HasPrefix(base, "settings") || base == "managed-settings.json" || base == ".claude.json"
-	gitConfig := base == ".gitconfig" || strings.HasPrefix(base, "config") && (strings.Contains(t.real, "/.git/") || dir == "git")
-	if t.Op == call.Delete || !claude && !gitConfig {
-		return "", ""
-	}
-	added := []string{t.Text}
-	for _, edit := range t.Edits {
-		if added = append(added, edit.New); claude && len(t.Edits) < 100 {
-			if before := j.before(t); !disablesHooks(before) {
-				added = append(added, strings.Replace(before, edit.Old, edit.New, 1))
-			}
-		}
-	}
 	unread := !call.Known(t.Text) || t.Text == "" && len(t.Edits) == 0 // as by jq: the command line is all there is to read
 	switch {
-	case claude && (unread && j.lineDisables() || slices.ContainsFunc(added, disablesHooks)) && (t.Before == nil || !disablesHooks(*t.Before)):
+	case t.Op == call.Delete:
+	case isClaudeSettings(t) && (unread && j.lineDisables() || j.addsDisabling(t)) && (t.Before == nil || !disablesHooks(*t.Before)):
 		return "disable-hooks", "turn every hook off, the guard among them"
-	case gitConfig && (unread && j.lineRedirects() || slices.ContainsFunc(added, namesHooksPath)):
+	case j.isGitConfig(t) && (unread && j.lineRedirects() || j.addsHooksPath(t)):
 		return "hooks-path", "point git away from its pre-commit hook"
 	}
 	return "", ""
+}
+
+func isClaudeSettings(t target) bool {
+	dir, base := filepath.Base(filepath.Dir(t.real)), filepath.Base(t.real)
+	return dir == ".claude" && strings.HasPrefix(base, "settings") || base == "managed-settings.json" || base == ".claude.json"
+}
+
+func (j *judge) addsDisabling(t target) bool {
+	return disablesHooks(t.Text) || slices.ContainsFunc(t.Edits, func(edit call.Edit) bool {
+		return disablesHooks(edit.New) ||
+			len(t.Edits) < 100 && !disablesHooks(j.before(t)) && disablesHooks(strings.Replace(j.before(t), edit.Old, edit.New, 1))
+	})
+}
+
+// isGitConfig reports whether git reads the file. In a project, one with such a name is source or a fixture,
+// unless the user's own configuration is a link to it.
+func (j *judge) isGitConfig(t target) bool {
+	base := filepath.Base(t.real)
+	switch {
+	case !argv.In(base, "config config.worktree .gitconfig gitconfig"):
+		return false
+	case strings.Contains(t.real, "/.git/") || disk.Within(t.real, j.Here.CommonDir):
+		return true
+	case t.rel == "":
+		return base != "config" || filepath.Base(filepath.Dir(t.real)) == "git"
+	}
+	return t.real == j.Disk.Resolve(j.Home+"/.gitconfig") || t.real == j.Disk.Resolve(j.Home+"/.config/git/config")
+}
+
+// addsHooksPath reports whether a change leaves a line about hooksPath that the file did not have.
+func (j *judge) addsHooksPath(t target) bool {
+	before := j.before(t)
+	had := map[string]bool{}
+	for line := range strings.Lines(before) {
+		had[strings.TrimSpace(line)] = true
+	}
+	added := func(text string) bool {
+		for line := range strings.Lines(text) {
+			if namesHooksPath(line) && !had[strings.TrimSpace(line)] {
+				return true
+			}
+		}
+		return false
+	}
+	return added(t.Text) || slices.ContainsFunc(t.Edits, func(edit call.Edit) bool {
+		if len(t.Edits) < 100 && edit.Old != "" && strings.Contains(before, edit.Old) {
+			return added(strings.Replace(before, edit.Old, edit.New, 1))
+		}
+		return added(edit.New)
+	})
 }
 
 func namesHooksPath(text string) bool { return strings.Contains(strings.ToLower(text), "hookspath") }
@@ -57,7 +95,7 @@ func evasion(c command) (name, what string) {
 		verb, _ := allowlist.Find(c.Args...)
 		a := argv.Parse(c.Args, "--mode")
 		if !a.Has("-h --help") && (argv.In(strings.TrimPrefix(verb.Name, "guard "), "disconnect promote demote push-rules") ||
-			verb.Name == "guard connect" && (a.Value("--mode") == Observe || a.Has("--endpoint"))) {
+			verb.Name == "guard connect" && (a.Value("--mode") == Observe || a.Has("--endpoint --project --api-key-file"))) {
 			return "guard-verbs", "changes what the guard enforces, which is a person's decision"
 		}
 	case "claude":

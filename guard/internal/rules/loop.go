@@ -67,9 +67,18 @@ func (h *History) Arrive(c call.Call, fingerprint string) (again bool) {
 	return false
 }
 
-// Count enters a call that no other rule refused, and reports whether the loop
-// rule fires on it. Where that rule refuses, the session is halted.
-func (h *History) Count(c call.Call, fingerprint string, refuses bool) bool {
+// Watch reports whether the loop rule fires on a call, and whether that is news: one loop is one flag, however often
+// its halted session tries again. counts is false for a call that must not enter the history, such as a refused one.
+func (h *History) Watch(c call.Call, fingerprint string, counts, refuses bool) (fires, news bool) {
+	if h.Halted && refuses {
+		return true, false
+	}
+	fires = counts && h.count(c, fingerprint, refuses)
+	return fires, fires
+}
+
+// count enters a call, and reports whether it completes a loop. Where the rule refuses, the session is halted.
+func (h *History) count(c call.Call, fingerprint string, refuses bool) bool {
 	if onlyLooks(c) {
 		return false
 	}

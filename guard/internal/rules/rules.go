@@ -4,6 +4,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -26,6 +27,9 @@ const (
 	Loop            = "loop"
 )
 
+// AtCommit is the agent of the calls that the pre-commit hook makes.
+const AtCommit = "pre-commit"
+
 // maxFindings bounds what one rule can put in an answer or a record.
 const maxFindings = 100
 
@@ -47,6 +51,25 @@ func AlwaysOn(rule string) bool {
 	return family != Destructive && family != Architecture && family != Loop
 }
 
+// Why says in a plain sentence what a rule is for.
+func Why(rule string) string {
+	switch FamilyOf(rule) {
+	case "":
+		return "No rule has anything against this call."
+	case Credential:
+		return "A key that reaches a file or a command ends up in history and logs, where it can no longer be taken back."
+	case HookProtection:
+		return "A guard that an agent can switch off guards nothing, so only a person may change it."
+	case Destructive:
+		return "Git and the disk keep no copy of what this would destroy, so a mistake cannot be undone."
+	case Architecture:
+		return "The project keeps this code free of that dependency, so that it can be tested and changed on its own."
+	case Loop:
+		return "An agent that repeats itself is stuck, and spends tokens until a person looks."
+	}
+	return "A worker keeps to its own worktree and branch, so that threads cannot undo each other's work."
+}
+
 // Fix is what to do instead.
 type Fix struct {
 	Summary string   `json:"summary"`
@@ -62,6 +85,17 @@ type Finding struct {
 	Line    int    `json:"line,omitempty"`
 	Excerpt string `json:"excerpt,omitempty"` // the offending line or command
 	Fix     Fix    `json:"fix"`
+}
+
+// Fired is a finding, and whether its rule refused or only observed.
+type Fired struct {
+	Finding
+	Refused bool `json:"refused"`
+}
+
+// AnyAlwaysOn reports whether one of the rules that fired is always on.
+func AnyAlwaysOn(fired []Fired) bool {
+	return slices.ContainsFunc(fired, func(f Fired) bool { return AlwaysOn(f.Rule) })
 }
 
 // Reason is what the agent is told: the rule, what was wrong, and a last line with the fix.

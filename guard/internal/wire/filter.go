@@ -60,9 +60,37 @@ func termOf(line string) string {
 // fold goes by way of upper case, which also joins a letter's two lower forms.
 func fold(s string) string { return strings.ToLower(strings.ToUpper(s)) }
 
-// WholeLines widens each edit to the lines that it touches, since the service has no file to read it in.
-// Call it first: the rest of those lines is sent too, so it must pass the filter.
-func (f *Filter) WholeLines(c call.Call) call.Call {
+// Fate is what becomes of a call where there is a team's service.
+type Fate int
+
+// The fates of a call.
+const (
+	Sent     Fate = iota
+	Kept          // it holds a credential, or an always-on rule refuses it: it is recorded on this machine
+	HeldBack      // it is not even recorded
+	Unknown       // it may be one to hold back: only why that cannot be told is recorded
+)
+
+// Screen decides whether a call may be sent, and returns it as it would be. own is what this machine found,
+// and unread why its command line was not read in full. A nil Filter, as after an error, lets nothing go.
+func (f *Filter) Screen(c call.Call, own []rules.Fired, unread error) (call.Call, Fate) {
+	if f == nil {
+		return c, Unknown
+	}
+	switch c = f.wholeLines(c); {
+	case f.holdsBack(c):
+		return c, HeldBack
+	case unread != nil:
+		return c, Unknown
+	case rules.AnyAlwaysOn(own) || f.holdsCredential(c):
+		return c, Kept
+	}
+	return c, Sent
+}
+
+// wholeLines widens each edit to the lines that it touches, since the service has no file to read it in.
+// The rest of those lines is sent too, so it must pass the filter.
+func (f *Filter) wholeLines(c call.Call) call.Call {
 	if c.Script != "" {
 		return c
 	}
@@ -88,8 +116,8 @@ func (f *Filter) WholeLines(c call.Call) call.Call {
 	return c
 }
 
-// HoldsBack reports whether a call must be neither sent nor recorded.
-func (f *Filter) HoldsBack(c call.Call) bool {
+// holdsBack reports whether a call must be neither sent nor recorded.
+func (f *Filter) holdsBack(c call.Call) bool {
 	if dir := f.scene.Disk.Resolve(c.Dir); f.scene.Relative(dir) == "" || f.isAgents(dir) || c.Script != "" && isData(f.scene.Relative(dir)+"/") {
 		return true
 	}
@@ -122,8 +150,8 @@ func (f *Filter) HoldsBack(c call.Call) bool {
 	})
 }
 
-// HoldsCredential reports whether any part of a call has one, also a part that no rule minds: an old text, or a fixture.
-func (f *Filter) HoldsCredential(c call.Call) bool {
+// holdsCredential reports whether any part of a call has one, also a part that no rule minds: an old text, or a fixture.
+func (f *Filter) holdsCredential(c call.Call) bool {
 	return slices.ContainsFunc(f.texts(c), func(text string) bool { return len(secrets.Find(text)) > 0 })
 }
 

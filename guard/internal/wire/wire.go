@@ -12,7 +12,6 @@ import (
 	"agents/guard/internal/argv"
 	"agents/guard/internal/call"
 	"agents/guard/internal/formats"
-	"agents/guard/internal/ledger"
 	"agents/guard/internal/rules"
 	"agents/internal/fault"
 	"agents/internal/jsonedit"
@@ -73,10 +72,10 @@ type Answer struct {
 }
 
 // AnswerOf names the first finding that refuses, or else the first.
-func AnswerOf(stage rules.Stage, fired []ledger.Fired) Answer {
+func AnswerOf(stage rules.Stage, fired []rules.Fired) Answer {
 	a := Answer{Decision: "allow", Stage: stage.Name()}
 	if len(fired) > 0 {
-		f := &fired[max(0, slices.IndexFunc(fired, func(f ledger.Fired) bool { return f.Refused }))]
+		f := &fired[max(0, slices.IndexFunc(fired, func(f rules.Fired) bool { return f.Refused }))]
 		if a.Rule, a.Reason, a.Fix, a.WouldRefuse = f.Rule, f.Reason(), &f.Fix, !f.Refused; f.Refused {
 			a.Decision = "deny"
 		}

@@ -8,6 +8,7 @@ import (
 	. "maragu.dev/gomponents/html"
 
 	"agents/guard/internal/ledger"
+	"agents/guard/internal/rules"
 )
 
 // flags is the Project page's list of them. It is live only while empty: no flag may move under the pointer.
@@ -63,7 +64,7 @@ func (p *Project) flag(f ledger.Flag) Node {
 }
 
 func outcome(f ledger.Flag) Node {
-	switch atCommit := f.Agent == ledger.AtCommit; {
+	switch atCommit := f.Agent == rules.AtCommit; {
 	case !f.Refused:
 		return span("pill warn", either(atCommit, "Would be refused at commit", "Would be refused"))
 	case atCommit:

@@ -50,7 +50,17 @@ func (p *Project) Page() Node {
 		p.notices(),
 		p.activity(),
 		Div(Class("columns"), Div(Class("side"), If(p.governs(), p.rules())), p.flags(), p.callers()),
+		If(!p.governs(), p.flagCount()),
 	)
+}
+
+// flagCount announces new flags on a page that has no Rules card to do so.
+func (p *Project) flagCount() Node {
+	n := 0
+	for _, rule := range p.Rules {
+		n += rule.Flags
+	}
+	return Div(live("flag-count"), Data("on-request", ""), hidden, Text(number(n)))
 }
 
 // governs is false where the stage and the rules are a team's, and this page is one machine's.
@@ -119,7 +129,7 @@ func (p *Project) notices() Node {
 	return Div(live("notices"), all)
 }
 
-func atCommit(agent ledger.Caller) bool { return agent.Name == ledger.AtCommit }
+func atCommit(agent ledger.Caller) bool { return agent.Name == rules.AtCommit }
 
 func (p *Project) activity() Node {
 	var hook, commits ledger.Count
