@@ -204,7 +204,9 @@ func BenchmarkLanding(b *testing.B) {
 			ids := landingShop(w, kinds, "--max-parallel", fmt.Sprint(branches))
 			testrig.Eventually(b, "the reports", func() bool { return countGroup(w, threads.GroupReview) == branches })
 			w.Agents(append([]string{"follow", "shop"}, ids...)...)
-			testrig.Eventually(b, "the runner to finish", func() bool { return !runnerLives(w) })
+			for range branches / 16 { // ten times the work gets ten times the patience
+				testrig.Await(func() bool { return !runnerLives(w) })
+			}
 			files, _ := os.ReadDir(w.Clone)
 			if done := countGroup(w, threads.GroupDone); done != green || len(files) < green {
 				b.Errorf("%d of %d are done, and the base has %d files", done, green, len(files))
