@@ -17,7 +17,8 @@ import (
 	"agents/threads"
 )
 
-const verifyLimit = 30 * time.Minute
+// testLimit is how long a test command may take, unless it is given another.
+const testLimit = 30 * time.Minute
 
 // Accept closes a thread as done, with the evidence and its head commit. It lands nothing.
 func (p *Project) Accept(ctx context.Context, id threads.ID, evidence string, verify bool) (Result, error) {
@@ -41,7 +42,7 @@ func (p *Project) Accept(ctx context.Context, id threads.ID, evidence string, ve
 	switch {
 	case t.Following():
 		return Result{}, fault.New(fault.WrongState, "%s is being landed", id).WithFix("let it land, or withdraw it first: agents follow %s %s --cancel", p.Slug, id)
-	case t.Status == threads.Done:
+	case t.Status == threads.Done && t.Landing == nil:
 		return unchanged(t, "it was done already"), nil
 	case t.Archived:
 		return Result{}, state.CheckNotArchived(t)
@@ -86,7 +87,7 @@ func (p *Project) verify(ctx context.Context, t *threads.Thread, work sessions.W
 		return "", fault.New(fault.WrongState, "the worktree of %s is not on its branch, so a test there would say nothing of it", t.ID).
 			WithFix("have the worker bring its work to %s, or accept it without --verify", t.Checkout.Branch)
 	}
-	log, err = p.state.Host(t).Verify(ctx, t, verifyLimit)
+	log, err = p.state.Host(t).Verify(ctx, t, testLimit)
 	if failure := new(ptyrun.Failure); errors.As(err, &failure) {
 		return "", fault.New(fault.VerifyFailed, "%s was not accepted: %w", t.ID, err).WithFix("read the log, and have the worker mend it")
 	} else if err != nil {

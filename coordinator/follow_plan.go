@@ -38,6 +38,9 @@ func (f follower) plan(ctx context.Context, t *threads.Thread) error {
 	if t.Checkout == nil || f.Pin && t.Checkout.Start == "" {
 		return notOpened(t)
 	}
+	if f.PR == "" && t.Landing != nil && t.PR != nil && t.PR.Named && t.PR.Number != 0 { // following again skips no review
+		f.PR, f.routes = t.PR.URL, map[string]threads.Route{}
+	}
 	route, err := f.route(ctx, t.Checkout)
 	if err != nil {
 		return err
@@ -88,7 +91,7 @@ func (f follower) route(ctx context.Context, c *threads.Checkout) (route threads
 	if route.Repo, err = config.LoadRepo(c.Clone); err != nil {
 		return route, err
 	}
-	route.Way, route.NoTest, route.Limit = cmp.Or(route.Repo.Land, f.Record.Land), f.NoTest, cmp.Or(f.Limit, route.Repo.TestTimeout, verifyLimit)
+	route.Way, route.NoTest, route.Limit = cmp.Or(route.Repo.Land, f.Record.Land), f.NoTest, cmp.Or(f.Limit, route.Repo.TestTimeout, testLimit)
 	if f.PR != "" {
 		route.Way = threads.LandPR
 	} else if f.Record.LandChosen {

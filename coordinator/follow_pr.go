@@ -10,14 +10,27 @@ import (
 )
 
 // findForge returns where the pull requests are, and refuses at once if there is no token for it.
-func (f follower) findForge(ctx context.Context, clone, remote string) (forge threads.Forge, err error) {
-	if f.PR == "" {
-		forge, err = github.OfRemote(ctx, clone, remote, os.Environ())
-	} else if remote, _, err = github.ParsePull(f.PR); err == nil {
-		forge, err = github.Locate(remote, os.Environ())
+func (f follower) findForge(ctx context.Context, clone, remote string) (threads.Forge, error) {
+	forge, err := github.OfRemote(ctx, clone, remote, os.Environ())
+	if f.PR != "" {
+		forge, err = forgeOfPR(f.PR, forge)
 	}
 	if err == nil {
 		_, err = github.Token(ctx, forge.Host, os.Environ())
+	}
+	return forge, err
+}
+
+// forgeOfPR keeps the user's token from a host that only the address names, since that may have come from a worker.
+func forgeOfPR(address string, remotes threads.Forge) (threads.Forge, error) {
+	repo, _, err := github.ParsePull(address)
+	if err != nil {
+		return threads.Forge{}, err
+	}
+	forge, err := github.Locate(repo, os.Environ())
+	if err == nil && remotes.API != "" && forge.API != remotes.API && forge.Host != "github.com" {
+		err = fault.New(fault.InvalidInput, "that pull request is on %s, and the repository's remote is on %s", forge.Host, remotes.Host).
+			WithFix("name one on the remote's host, or set GITHUB_API_URL if the two are one server")
 	}
 	return forge, err
 }
@@ -48,5 +61,6 @@ func (f follower) adoptPR(ctx context.Context, t *threads.Thread) error {
 	if t.PR == nil || t.PR.Number != number {
 		t.PR = &threads.PullRequest{Number: number, URL: pull.URL}
 	}
+	t.PR.Named = true
 	return nil
 }

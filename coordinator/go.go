@@ -11,11 +11,7 @@ import (
 )
 
 // GoOptions are the flags of `go`.
-type GoOptions struct {
-	Unattended bool
-	Fresh      bool
-	Engine     string
-}
+type GoOptions = opening.Options
 
 // Go authorises the threads and opens those that have a slot and nothing to wait for. The rest are left to
 // the runner. It calls emit, from several goroutines, as each one's outcome is known.
@@ -25,7 +21,7 @@ func (p *Project) Go(ctx context.Context, ids []threads.ID, options GoOptions, e
 	}
 	var first sync.Once
 	own := p.state.Copy()
-	return opening.Go(ctx, p.state, ids, opening.Options(options), func(d *opening.Departure) {
+	return opening.Go(ctx, p.state, ids, options, func(d *opening.Departure) {
 		r := departed(d)
 		if r.Err == nil {
 			first.Do(func() { r.Notes = append(r.Notes, wake.SeeTo(ctx, own)...) })

@@ -47,14 +47,3 @@ func SlugHere() threads.Slug {
 	}
 	return threads.SlugFrom(filepath.Base(loc.Main()))
 }
-
-// Recorded returns the project's threads as last recorded, less the archived. It asks neither tmux nor git.
-func (p *Project) Recorded(ctx context.Context) ([]*threads.Thread, error) {
-	return p.state.Current(ctx)
-}
-
-// Has reports whether the project has such a thread, archived or not.
-func (p *Project) Has(ctx context.Context, id threads.ID) bool {
-	_, err := p.state.Thread(ctx, id)
-	return err == nil
-}

@@ -63,7 +63,7 @@ func (p *Project) Settings() Settings {
 
 // Init makes a project, with the caller as its lead.
 func (c *Coordinator) Init(ctx context.Context, f Founding) (*Project, Result, error) {
-	record, err := c.found(ctx, f)
+	record, err := c.newRecord(ctx, f)
 	if err != nil {
 		return nil, Result{}, err
 	}
@@ -92,8 +92,8 @@ func (c *Coordinator) Init(ctx context.Context, f Founding) (*Project, Result, e
 	return p, result, err
 }
 
-// found checks what `init` was told and fills in the defaults.
-func (c *Coordinator) found(ctx context.Context, f Founding) (*records.Project, error) {
+// newRecord checks what `init` was told and fills in the defaults.
+func (c *Coordinator) newRecord(ctx context.Context, f Founding) (*records.Project, error) {
 	switch {
 	case text.Blank(f.Goal):
 		return nil, fault.New(fault.InvalidInput, "the goal is blank").WithFix(`say what the project is for: --goal "…"`)

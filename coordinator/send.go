@@ -56,7 +56,7 @@ func (p *Project) Send(ctx context.Context, ids []threads.ID, message string, em
 		}
 		par.Few(part.IDs, func(_ int, id threads.ID) {
 			tried.Store(true)
-			delivered, err := p.SendTo(ctx, id, message)
+			delivered, err := p.sendTo(ctx, id, message)
 			if err != nil {
 				delivered = Delivered{Result: failed(id, err)}
 			}
@@ -70,8 +70,8 @@ func (p *Project) Send(ctx context.Context, ids []threads.ID, message string, em
 	return err
 }
 
-// SendTo delivers a message to one running thread, and supersedes its last report.
-func (p *Project) SendTo(ctx context.Context, id threads.ID, message string) (d Delivered, err error) {
+// sendTo delivers a message to one running thread, and supersedes its last report.
+func (p *Project) sendTo(ctx context.Context, id threads.ID, message string) (d Delivered, err error) {
 	if len(message) > threads.MaxText {
 		return d, text.TooLarge("the message", threads.MaxText)
 	}
@@ -82,11 +82,7 @@ func (p *Project) SendTo(ctx context.Context, id threads.ID, message string) (d 
 	if err := p.checkListening(s); err != nil {
 		return d, err
 	}
-	from := "your lead"
-	if p.state.Actor != "" {
-		from = state.OurName
-	}
-	m := sessions.NewMessage(from, message)
+	m := sessions.NewMessage("your lead", message)
 	if d.Receipt, err = p.state.Deed(ctx, store.Receipt{What: "send", Thread: string(id), Detail: m.ID}, message, func(r *store.Receipt) error {
 		m.ID = r.Detail // that of a killed call, if this one repeats it
 		sent, err := p.state.Host(s.Thread).Send(ctx, s.Thread, m)

@@ -42,7 +42,7 @@ type View struct {
 	Landing  *LandingView        `json:"landing,omitempty"`
 	Landed   string              `json:"landed,omitempty"` // the commit of the base that holds its work
 	Accepted *threads.Acceptance `json:"accepted,omitempty"`
-	// ConflictsWith names the open threads, and the base, that it would conflict with, as of the last tick.
+	// ConflictsWith names the open threads, and the base, that it would conflict with, as last predicted.
 	ConflictsWith []string `json:"conflicts_with,omitempty"`
 	Saved         []string `json:"saved,omitempty"`
 	// Lessons are what `remember --from-thread` would add, in the worker's words.

@@ -48,7 +48,9 @@ func (p *Project) Wait(ctx context.Context, timeout time.Duration, skipProgress 
 		events, err := p.unread(ctx, board, batch)
 		due := slices.ContainsFunc(events, func(e inbox.Event) bool { return !skipProgress || !e.Progress })
 		if !due && len(events) >= batch && err == nil {
-			due, err = inbox.NeedsLead(ctx, p.state.DB, string(p.Slug))
+			var need inbox.Need
+			need, err = inbox.Needing(ctx, p.state.DB, string(p.Slug), 0)
+			due = need.Count > 0
 		}
 		if err = errors.Join(err, p.state.Refresh(ctx)); due || err != nil {
 			return events, err

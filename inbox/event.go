@@ -49,6 +49,10 @@ const (
 	KindLandingFailed Kind = "landing-failed"
 	KindGuard         Kind = "guard"
 	KindRunner        Kind = "runner"
+	// A duty of the wake has failed.
+	KindNudge    Kind = "nudge"
+	KindNotify   Kind = "notify"
+	KindAutosave Kind = "autosave"
 )
 
 // Valid reports whether k is one short word.
@@ -101,12 +105,6 @@ func UnreadAfter(ctx context.Context, q store.Querier, project string, id int64,
 	return list(ctx, q, `WHERE project = ? AND read = 0 AND id > ? ORDER BY id LIMIT ?`, project, id, limit)
 }
 
-// NeedsLead reports whether an event that is more than progress is unread.
-func NeedsLead(ctx context.Context, q store.Querier, project string) (needs bool, err error) {
-	err = q.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM events WHERE project = ? AND read = 0 AND NOT progress)`, project).Scan(&needs)
-	return needs, err
-}
-
 // Unread returns the oldest unread events: at most limit, or all where that is negative.
 func Unread(ctx context.Context, q store.Querier, project string, limit int) ([]Event, error) {
 	return UnreadAfter(ctx, q, project, 0, limit)
@@ -132,9 +130,6 @@ func list(ctx context.Context, q store.Querier, where string, args ...any) ([]Ev
 	}, `SELECT id, kind, thread, text, file, author, at, progress, read FROM events `+where, args...)
 }
 
-
-
-
 // Newest returns the id of the last event filed, in any project. Ids only grow.
 func Newest(ctx context.Context, q store.Querier) (id int64, err error) {
 	err = q.QueryRowContext(ctx, `SELECT coalesce(max(id), 0) FROM events`).Scan(&id)
@@ -150,4 +145,11 @@ func MarkRead(ctx context.Context, tx store.Querier, project, thread string, thr
 	}
 	marked, err := result.RowsAffected()
 	return marked > 0, err
+}
+
+// MarkMoot marks those events of a thread that its landing has overtaken. What it did wrong, or had to tell, stays unread.
+func MarkMoot(ctx context.Context, tx store.Querier, project, thread string) error {
+	_, err := tx.ExecContext(ctx, `UPDATE events SET read = 1 WHERE project = ? AND read = 0 AND thread = ? AND kind IN (?, ?, ?, ?, ?, ?, ?, ?)`,
+		project, thread, KindReport, KindPrompt, KindIdle, KindStalled, KindExited, KindOrphaned, KindConflict, KindLandingFailed)
+	return err
 }

@@ -89,6 +89,8 @@ type Landed struct {
 type PullRequest struct {
 	Number int    `json:"number,omitempty"`
 	URL    string `json:"url,omitempty"`
+	// Named is set where `follow --pr` chose it.
+	Named bool `json:"named,omitempty"`
 	// Pushed is the commit that was pushed for the thread's Head: that head, or a merge of it with the base.
 	Head     string    `json:"head,omitempty"`
 	Pushed   string    `json:"pushed,omitempty"`

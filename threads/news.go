@@ -2,6 +2,7 @@ package threads
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"agents/internal/fault"
@@ -105,3 +106,18 @@ type Exit struct {
 
 // DialogTool is the Tool of a prompt that only the screen told of.
 const DialogTool = "dialog"
+
+// Check refuses what its author could not have meant.
+func (r *Report) Check() error {
+	const maxLessons, maxURL = 16 << 10, 2 << 10
+	isURL := strings.HasPrefix(r.PR, "https://") || strings.HasPrefix(r.PR, "http://")
+	switch {
+	case r.Progress != nil && (*r.Progress < 0 || *r.Progress > 100):
+		return fault.New(fault.InvalidInput, "--progress is %d", *r.Progress).WithFix("give a percentage, from 0 to 100")
+	case r.PR != "" && (!isURL || len(r.PR) > maxURL || strings.ContainsAny(r.PR, " \n\t")):
+		return fault.New(fault.InvalidInput, "--pr is not a URL").WithFix("give the pull request's address, starting with https://")
+	case len(strings.Join(r.Remember, "")) > maxLessons:
+		return text.TooLarge("what is to be remembered", maxLessons)
+	}
+	return nil
+}

@@ -30,7 +30,8 @@ func reviewedShop(t *testing.T) (*testrig.World, *forge) {
 	w := testrig.NewWorld(t)
 	f := newForge(w)
 	testrig.Write(t, filepath.Join(w.Home, "work.sh"), reviewedWorker)
-	w.Agents("init", "shop", "--goal", "g", "--land", "pr")
+	testrig.Write(t, filepath.Join(w.Clone, ".agents.toml"), `land = "pr"`)
+	w.Agents("init", "shop", "--goal", "g")
 	w.Feed("- {id: api, brief: b, command: sh $HOME/work.sh}", "propose", "shop", "-")
 	w.Agents("go", "shop", "api")
 	testrig.Eventually(t, "the report", func() bool { return countGroup(w, threads.GroupReview) == 1 })
@@ -140,7 +141,7 @@ func TestAPullRequestThatOthersOpenCloseAndMerge(t *testing.T) {
 	w = w.With("GH_TOKEN=" + forgeToken)
 	testrig.Git(t, w.Clone, "push", "-q", "origin", apiBranch, "main:other")
 	f.with(func() { f.blocked, f.pulls = true, []*forgePull{{branch: "other"}, {branch: apiBranch}} })
-	for _, address := range []string{"1", f.url + "/issues/2", f.url + "/pull/1"} {
+	for _, address := range []string{"1", f.url + "/issues/2", f.url + "/pull/1", strings.Replace(f.url, "127.0.0.1", "localhost", 1) + "/pull/2"} {
 		if out := w.Try("", "follow", "shop", "api", "--pr", address); out.Exit != 2 {
 			t.Errorf("--pr %s: %+v", address, out)
 		}
@@ -150,6 +151,12 @@ func TestAPullRequestThatOthersOpenCloseAndMerge(t *testing.T) {
 	f.with(func() { f.commitOn("main", "theirs.txt") })
 	w.Agents("follow", "shop", "api", "--pr", f.url+"/pull/2/files")
 	testrig.Eventually(t, "the base to be merged in", func() bool { return f.git("rev-list", "--count", apiBranch+"..main") == "0" })
+
+	f.with(func() { f.pulls[1].base = "other" })
+	awaitLanding(w, `turned to the branch "other"`)
+	f.with(func() { f.pulls[1].base = "" })
+	w.Agents("follow", "shop", "api")
+	awaitLanding(w, "in-review")
 
 	f.with(func() { f.pulls[1].closed = true })
 	awaitLanding(w, "closed without being merged")
@@ -163,6 +170,37 @@ func TestAPullRequestThatOthersOpenCloseAndMerge(t *testing.T) {
 	f.with(func() {
 		if v.Landed != f.pulls[1].commit || len(f.pulls) != 2 || homeFile(w, "heard-1") != "" {
 			t.Errorf("it landed as %s, with %d pull requests; its worker heard %q", v.Landed, len(f.pulls), homeFile(w, "heard-1"))
+		}
+	})
+}
+
+func TestAPullRequestWaitsForItsWorkflows(t *testing.T) {
+	w, f := reviewedShop(t)
+	w = w.With("GH_TOKEN=" + forgeToken)
+	tree := filepath.Join(w.Clone+"-threads", "shop", "api")
+	testrig.Write(t, filepath.Join(tree, ".github", "workflows", "ci.yml"), "on: pull_request\n")
+	testrig.Git(t, tree, "add", "-A")
+	testrig.Git(t, tree, "commit", "-qm", "Add CI")
+	testrig.Git(t, tree, "push", "-q", "origin", apiBranch)
+	w.Agents("report", "shop", "api", "--status", "done")
+	head, actions := f.git("rev-parse", apiBranch), object{"slug": "github-actions"}
+	f.with(func() {
+		f.pulls, f.baseIsBusy = []*forgePull{{branch: apiBranch}}, true
+		f.runs[head] = []object{{"name": "first job", "status": "completed", "conclusion": "success"}}
+		f.suites[head] = []object{{"status": "queued", "app": object{"slug": "idle-app"}}, {"status": "in_progress", "app": actions}}
+	})
+	w.Agents("follow", "shop", "api", "--pr", f.url+"/pull/1")
+	awaitLanding(w, "1 check yet to finish")
+
+	// Followed again, it keeps to its pull request, whatever the project's way.
+	testrig.Write(t, filepath.Join(w.Clone, ".agents.toml"), `land = "local"`)
+	wantWords(t, w.Agents("follow", "shop", "api", "--no-test").Stdout, `"way":"pr"`)
+
+	f.with(func() { f.suites[head][1] = object{"status": "completed", "app": actions} })
+	awaitLanding(w, "landed as")
+	f.with(func() {
+		if got := strings.Join(f.methods, " "); got != "merge merge squash" {
+			t.Errorf("it asked for: %s; a busy base is no reason for another method", got)
 		}
 	})
 }

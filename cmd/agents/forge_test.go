@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -107,6 +108,9 @@ func (d *description) fill(pointer string, given any) any {
 	if choices, ok := schema["anyOf"].([]any); ok && given != nil {
 		return d.fill(fmt.Sprint(where, "/anyOf/", len(choices)-1), given)
 	}
+	if schema["oneOf"] != nil && given == nil {
+		return d.fill(where+"/oneOf/0", nil)
+	}
 	if items, ok := given.([]object); ok || schema["type"] == "array" {
 		filled := []any{}
 		for _, item := range items {
@@ -150,17 +154,20 @@ type forge struct {
 	url, bare string
 	mux       *http.ServeMux
 
-	pulls             []*forgePull
-	runs, statuses    map[string][]object // by commit
-	reviews, comments []object
-	blocked           bool      // by the repository's rules
-	limitedUntil      time.Time // zero until the one request that is refused for the rate limit
-	notModified       int
-	beforeMerge       func()
+	pulls                  []*forgePull
+	runs, statuses, suites map[string][]object // by commit
+	reviews, comments      []object
+	blocked                bool      // by the repository's rules
+	limitedUntil           time.Time // zero until the one request that is refused for the rate limit
+	notModified            int
+	beforeMerge            func()
+	baseIsBusy             bool     // for one request to merge
+	methods                []string // that were asked for
 }
 
 type forgePull struct {
 	branch, body, computed string
+	base                   string // if not main
 	closed                 bool
 	mergedHead, commit     string
 }
@@ -171,7 +178,7 @@ func newForge(w *testrig.World) *forge {
 		testrig.Missing(w.T, "@octokit/openapi")
 	}
 	testrig.Must(w.T, err)
-	f := &forge{t: w.T, spec: spec, bare: filepath.Join(w.Dir, "origin.git"), mux: http.NewServeMux(), runs: map[string][]object{}, statuses: map[string][]object{}}
+	f := &forge{t: w.T, spec: spec, bare: filepath.Join(w.Dir, "origin.git"), mux: http.NewServeMux(), runs: map[string][]object{}, statuses: map[string][]object{}, suites: map[string][]object{}}
 	server := httptest.NewServer(f.mux)
 	w.T.Cleanup(server.Close)
 	f.url = server.URL + "/acme/shop"
@@ -295,7 +302,7 @@ func (f *forge) summary(p *forgePull) object {
 	}
 	return object{
 		"number": number, "html_url": fmt.Sprint(f.url, "/pull/", number), "state": state,
-		"head": object{"ref": p.branch, "sha": head}, "base": object{"ref": "main"},
+		"head": object{"ref": p.branch, "sha": head}, "base": object{"ref": cmp.Or(p.base, "main")},
 	}
 }
 
@@ -347,6 +354,10 @@ func (f *forge) routes() {
 		runs := f.runs[c.PathValue("ref")]
 		return 200, object{"total_count": len(runs), "check_runs": c.page(runs)}
 	})
+	f.handle("GET", "/commits/{ref}/check-suites", func(c forgeCall) (int, any) {
+		suites := f.suites[c.PathValue("ref")]
+		return 200, object{"total_count": len(suites), "check_suites": c.page(suites)}
+	})
 	f.handle("GET", "/check-runs/{check_run_id}/annotations", func(forgeCall) (int, any) {
 		return 200, []object{{"path": "till.go", "start_line": 7, "message": "undefined: total"}}
 	})
@@ -358,7 +369,11 @@ func (f *forge) routes() {
 			f.beforeMerge = nil
 			before()
 		}
+		f.methods = append(f.methods, c.body["merge_method"].(string))
 		switch p := f.pull(c); {
+		case f.baseIsBusy:
+			f.baseIsBusy = false
+			return 405, object{"message": "Base branch was modified. Review and try the merge again."}
 		case c.body["sha"] != nil && c.body["sha"] != f.git("rev-parse", p.branch):
 			return 409, object{"message": "Head branch was modified"}
 		case f.blocked:

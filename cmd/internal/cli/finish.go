@@ -10,17 +10,6 @@ import (
 	"agents/threads"
 )
 
-func (a *app) stopVerb() *cobra.Command {
-	return a.onProject(&cobra.Command{
-		Use:     "stop <slug> <id>...",
-		Short:   "End a thread's session and processes; its worktree and branch stay",
-		Example: "  agents stop shop api",
-	}, 1, many, func(ctx context.Context, p *coordinator.Project, ids []threads.ID) error {
-		lines := tally{app: a}
-		return lines.done(p.Stop(ctx, ids, lines.result))
-	})
-}
-
 func (a *app) acceptVerb() *cobra.Command {
 	var evidence string
 	var verify bool

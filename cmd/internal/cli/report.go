@@ -1,14 +1,10 @@
 package cli
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"agents/coordinator"
 	"agents/internal/config"
-	"agents/internal/fault"
-	"agents/internal/text"
 	"agents/threads"
 )
 
@@ -32,7 +28,7 @@ func (a *app) reportVerb() *cobra.Command {
 			if report.Text, args, err = a.readText(cmd, in, args, threads.MaxReport, "the report"); err != nil {
 				return err
 			}
-			if err := checkReport(report); err != nil {
+			if err := report.Check(); err != nil {
 				return err
 			}
 			return a.report(cmd, args, report)
@@ -45,20 +41,6 @@ func (a *app) reportVerb() *cobra.Command {
 	cmd.Flags().StringArrayVar(&report.Remember, "remember", nil, "something that later workers should know; may be repeated")
 	_ = cmd.MarkFlagRequired("status")
 	return cmd
-}
-
-func checkReport(r threads.Report) error {
-	const maxLessons, maxURL = 16 << 10, 2 << 10
-	isURL := strings.HasPrefix(r.PR, "https://") || strings.HasPrefix(r.PR, "http://")
-	switch {
-	case r.Progress != nil && (*r.Progress < 0 || *r.Progress > 100):
-		return fault.New(fault.InvalidInput, "--progress is %d", *r.Progress).WithFix("give a percentage, from 0 to 100")
-	case r.PR != "" && (!isURL || len(r.PR) > maxURL || strings.ContainsAny(r.PR, " \n\t")):
-		return fault.New(fault.InvalidInput, "--pr is not a URL").WithFix("give the pull request's address, starting with https://")
-	case len(strings.Join(r.Remember, "")) > maxLessons:
-		return text.TooLarge("what is to be remembered", maxLessons)
-	}
-	return nil
 }
 
 func (a *app) report(cmd *cobra.Command, args []string, report threads.Report) (err error) {

@@ -99,3 +99,14 @@ func (a *app) rememberVerb() *cobra.Command {
 		return a.printResult(p.Remember(ctx, lesson, threads.ID(from)))
 	})
 }
+
+func (a *app) stopVerb() *cobra.Command {
+	return a.onProject(&cobra.Command{
+		Use:     "stop <slug> <id>...",
+		Short:   "End a thread's session and processes; its worktree and branch stay",
+		Example: "  agents stop shop api",
+	}, 1, many, func(ctx context.Context, p *coordinator.Project, ids []threads.ID) error {
+		lines := tally{app: a}
+		return lines.done(p.Stop(ctx, ids, lines.result))
+	})
+}

@@ -7,7 +7,6 @@ import (
 	"agents/coordinator/internal/landing"
 	"agents/coordinator/internal/state"
 	"agents/inbox"
-	"agents/internal/git"
 	"agents/threads"
 )
 
@@ -39,7 +38,7 @@ func NoticeMerged(ctx context.Context, p *state.Project, ts []*threads.Thread) e
 				t.Landed, t.Landing = new(found.ByOthers(head)), nil
 				tx.Announce(inbox.Event{
 					Kind: inbox.KindLanded, Thread: string(t.ID), Key: fmt.Sprintf("landed:%s:%s", t.ID, head), Progress: true,
-					Text: fmt.Sprintf("landed on %s as %s: %s", git.ShortRef(t.Checkout.Base), git.Short(found.Commit), t.Landed.Evidence),
+					Text: landing.Words(t.Checkout.Base, *t.Landed),
 				})
 			}
 			tx.Save(t)

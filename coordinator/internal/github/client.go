@@ -72,11 +72,33 @@ func pullOf(pr *api.PullRequest) landing.Pull {
 }
 
 // Scrutiny reads every page of a pull request's reviews, and of the checks and statuses of its head.
-func (c *Client) Scrutiny(ctx context.Context, pull landing.Pull) (s landing.Scrutiny, err error) {
-	if err = c.checks(ctx, pull.Head, &s); err == nil {
+func (c *Client) Scrutiny(ctx context.Context, pull landing.Pull, hasWorkflows bool) (s landing.Scrutiny, err error) {
+	if hasWorkflows { // first, so that the checks of a run that is seen to have ended are all there
+		err = c.workflows(ctx, pull.Head, &s)
+	}
+	if err == nil {
+		err = c.checks(ctx, pull.Head, &s)
+	}
+	if err == nil {
 		err = c.reviews(ctx, pull.Number, &s)
 	}
 	return s, explain(err)
+}
+
+// workflows counts an unfinished run as pending, since a job that needs another has no check until that has ended.
+func (c *Client) workflows(ctx context.Context, head string, s *landing.Scrutiny) error {
+	for suite, err := range c.api.Checks.ListCheckSuitesForRefIter(ctx, c.owner, c.name, head, &api.ListCheckSuiteOptions{ListOptions: api.ListOptions{PerPage: pageSize}}) {
+		if err != nil {
+			return err
+		}
+		if suite.GetApp().GetSlug() != "github-actions" { // other apps get a suite that they may never run
+			continue
+		}
+		if s.WorkflowsRan = true; suite.GetStatus() != "completed" {
+			s.Pending++
+		}
+	}
+	return nil
 }
 
 func (c *Client) checks(ctx context.Context, head string, s *landing.Scrutiny) error {
@@ -153,7 +175,7 @@ func (c *Client) reviews(ctx context.Context, number int, s *landing.Scrutiny) e
 }
 
 // Merge merges that very head, by the first method that the repository takes, and returns the commit.
-// It returns landing.ErrStale if the head has moved.
+// It returns landing.ErrStale if the head or the base has moved.
 func (c *Client) Merge(ctx context.Context, pull landing.Pull) (string, error) {
 	repo, _, err := c.api.Repositories.Get(ctx, c.owner, c.name)
 	if err != nil {
@@ -176,7 +198,9 @@ func (c *Client) Merge(ctx context.Context, pull landing.Pull) (string, error) {
 		case status(err) == http.StatusConflict:
 			return "", landing.ErrStale
 		case status(err) == http.StatusMethodNotAllowed && errors.As(err, &refusal): // a branch's rules may forbid this method alone
-			said = refusal.Message
+			if said = refusal.Message; strings.Contains(said, "branch was modified") { // just after another merge, and it passes
+				return "", landing.ErrStale
+			}
 		default:
 			return "", explain(err)
 		}
@@ -206,4 +230,13 @@ func explain(err error) error {
 		}
 	}
 	return err
+}
+
+// Fenced sets words in a Markdown code block, where GitHub takes none of them for a mention or for "closes #1".
+func Fenced(words string) string {
+	fence := "```"
+	for strings.Contains(words, fence) {
+		fence += "`"
+	}
+	return fence + "text\n" + text.Printable(words) + "\n" + fence + "\n"
 }

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -87,5 +88,27 @@ func TestNoRequestIsMadeWhileALimitHolds(t *testing.T) {
 		if limited := new(Limited); !errors.As(err, &limited) || requests != 1 || (time.Until(limited.Until)-row.want).Abs() > 30*time.Second {
 			t.Errorf("%s: got %v after %d requests", row.name, err, requests)
 		}
+	}
+}
+
+func TestAWorkersWordsCannotCloseTheirFence(t *testing.T) {
+	if got := Fenced("```\ncloses #1"); !strings.HasPrefix(got, "````text\n") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAFullPageIsAskedForAnew(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("If-None-Match") != "" {
+			t.Error("a 304 would hide the page after it")
+		}
+		w.Header().Set("ETag", `"same"`)
+		_, _ = io.WriteString(w, "[{}"+strings.Repeat(",{}", pageSize-1)+"]")
+	}))
+	defer server.Close()
+	client := http.Client{Transport: &manners{replies: map[string]reply{}}}
+	for range 2 {
+		_, err := client.Get(server.URL)
+		testrig.Must(t, err)
 	}
 }

@@ -2,6 +2,7 @@ package github
 
 import (
 	"bytes"
+	"encoding/json"
 	"io"
 	"net/http"
 	"strconv"
@@ -52,7 +53,7 @@ func (m *manners) RoundTrip(request *http.Request) (*http.Response, error) {
 	switch {
 	case known && response.StatusCode == http.StatusNotModified:
 		response.StatusCode, response.Header, body = http.StatusOK, last.header, last.body
-	case request.Method == http.MethodGet && response.StatusCode == http.StatusOK && response.Header.Get("ETag") != "":
+	case request.Method == http.MethodGet && response.StatusCode == http.StatusOK && response.Header.Get("ETag") != "" && !fullPage(body):
 		if len(m.replies) > 500 { // most are of heads long gone
 			clear(m.replies)
 		}
@@ -81,4 +82,10 @@ func (m *manners) noteLimit(response *http.Response, body []byte) (refused bool)
 		m.backoff = 0
 	}
 	return refused
+}
+
+// fullPage holds for a list that the next item would leave as it is, but for its link to a new page.
+func fullPage(body []byte) bool {
+	var items []json.RawMessage
+	return json.Unmarshal(body, &items) == nil && len(items) >= pageSize
 }

@@ -14,6 +14,7 @@ import (
 	"agents/coordinator/internal/github"
 	"agents/coordinator/internal/landing"
 	"agents/coordinator/internal/state"
+	"agents/internal/lock"
 	"agents/threads"
 )
 
@@ -33,23 +34,26 @@ type Lander struct {
 	running sync.WaitGroup
 }
 
-// Nudge says that these threads may have changed. The tracks that it starts run until ctx ends.
-func (l *Lander) Nudge(ctx context.Context, followed []*threads.Thread) {
+// Poke says that these threads may have changed. The tracks that it starts run until ctx ends.
+func (l *Lander) Poke(ctx context.Context, ts []*threads.Thread) {
 	if l.tracks == nil {
 		l.tracks = map[string]*track{}
 	}
-	for _, t := range followed {
+	for _, t := range ts {
+		if !t.Following() {
+			continue
+		}
 		key := trackKey(t)
 		if l.tracks[key] == nil {
 			k := &track{
-				Project: l.Project.Copy(), key: key, env: l.Env, nudged: make(chan struct{}, 1),
+				Project: l.Project.Copy(), key: key, env: l.Env, poked: make(chan struct{}, 1),
 				findings: map[threads.ID]finding{}, forges: map[string]*github.Client{},
 			}
 			l.tracks[key] = k
 			l.running.Go(func() { k.run(ctx, l.Complain) })
 		}
 		select {
-		case l.tracks[key].nudged <- struct{}{}:
+		case l.tracks[key].poked <- struct{}{}:
 		default:
 		}
 	}
@@ -57,6 +61,29 @@ func (l *Lander) Nudge(ctx context.Context, followed []*threads.Thread) {
 
 // Wait returns once every track has stopped.
 func (l *Lander) Wait() { l.running.Wait() }
+
+// End ends the runner between two moves of a base, and clears away the test runs that it was in for these threads.
+func End(ctx context.Context, p *state.Project, ts []*threads.Thread) error {
+	release, err := lock.Take(ctx, p.LandingLock())
+	if err != nil {
+		return err
+	}
+	defer release()
+	if err := p.EndRunner(ctx); err != nil {
+		return err
+	}
+	swept := map[string]bool{}
+	for _, t := range ts {
+		if t.Checkout == nil || t.Landing == nil && t.Landed == nil {
+			continue
+		}
+		if trial := trialBeside(p, t.Checkout); !swept[trial.Tree.Path] {
+			swept[trial.Tree.Path] = true
+			_ = trial.Sweep(ctx) // with its repository gone there is nothing to clear
+		}
+	}
+	return nil
+}
 
 func trackKey(t *threads.Thread) string {
 	if t.Landing.Route.Way == threads.LandPR {
@@ -68,9 +95,9 @@ func trackKey(t *threads.Thread) string {
 // track gives its lanes turns, one at a time: they share a worktree to test in, or a rate limit.
 type track struct {
 	*state.Project
-	key    string
-	env    func() []string
-	nudged chan struct{}
+	key   string
+	env   func() []string
+	poked chan struct{}
 
 	lanes    map[string]*lane
 	findings map[threads.ID]finding
@@ -96,7 +123,7 @@ func (k *track) run(ctx context.Context, complain func(error)) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-k.nudged:
+		case <-k.poked:
 		case <-due:
 		}
 		if err := k.step(ctx); err != nil {

@@ -36,7 +36,7 @@ func (n *lane) turn(ctx context.Context, members, followed []*threads.Thread) er
 	n.base = landing.Base{Clone: c.Clone, Ref: c.Base, Branch: n.route.Branch, Remote: landing.Remote{Clone: c.Clone, Name: n.route.Remote, Env: n.env()}}
 	seen := ""
 	for _, t := range members {
-		seen += fmt.Sprintln(t.Landing.Ticket(), t.Standing, t.Status, midTurn(t), landing.Vouched(t), waitsFor(t, followed))
+		seen += fmt.Sprintln(t.Landing.Ticket(), t.Standing, t.Status, midTurn(t), landing.Vouched(t), landsAfter(t, followed))
 	}
 	if seen != n.seen {
 		n.seen, n.pause = seen, 0
@@ -59,8 +59,8 @@ func (n *lane) turn(ctx context.Context, members, followed []*threads.Thread) er
 	return nil
 }
 
-// waitsFor returns the predecessors that should land first, since a thread is not to be blamed for their work.
-func waitsFor(t *threads.Thread, followed []*threads.Thread) (ids []threads.ID) {
+// landsAfter returns the predecessors that should land first, since a thread is not to be blamed for their work.
+func landsAfter(t *threads.Thread, followed []*threads.Thread) (ids []threads.ID) {
 	for _, other := range followed {
 		if slices.Contains(t.After, other.ID) {
 			ids = append(ids, other.ID)
@@ -76,7 +76,7 @@ func (n *lane) pass(ctx context.Context, members, followed []*threads.Thread) (r
 		if err != nil {
 			return []landing.Candidate{candidate(t, "")}, err
 		}
-		if earlier := waitsFor(t, followed); r.Head != "" && len(earlier) > 0 {
+		if earlier := landsAfter(t, followed); r.Head != "" && len(earlier) > 0 {
 			r = landing.Readiness{Why: "it lands after " + text.Join(earlier)}
 		}
 		if r.Head != "" {
@@ -101,28 +101,32 @@ func (n *lane) pass(ctx context.Context, members, followed []*threads.Thread) (r
 	if err != nil || tip == "" {
 		return ready, err
 	}
-	var batch, entering []landing.Candidate
+	// What goes wrong with one thread alone, such as its machine, holds up no other.
+	var batch, entering, stuck []landing.Candidate
+	var trouble error
 	for _, t := range members {
-		if i := slices.IndexFunc(ready, func(c landing.Candidate) bool { return c.ID == t.ID }); i < 0 {
-			err = n.closeIfTaken(ctx, t, tip)
-		} else if stays, sifting := n.sift(ctx, t, ready[i], tip); stays {
+		i := slices.IndexFunc(ready, func(c landing.Candidate) bool { return c.ID == t.ID })
+		if i < 0 {
+			trouble = cmp.Or(trouble, n.closeIfTaken(ctx, t, tip))
+		} else if stays, err := n.sift(ctx, t, ready[i], tip); err != nil {
+			stuck, trouble = append(stuck, ready[i]), err
+		} else if stays {
 			if batch = append(batch, ready[i]); t.Landing.Stage == threads.StageWaiting || t.Landing.Stage == threads.StageSentBack {
 				entering = append(entering, ready[i])
 			}
-		} else {
-			err = sifting
-		}
-		if err != nil {
-			return ready, err
 		}
 	}
-	switch err := n.setStage(ctx, entering, threads.StageQueued, ""); {
+	switch err = n.setStage(ctx, entering, threads.StageQueued, ""); {
 	case err != nil || len(batch) == 0:
-		return nil, err
 	case n.route.Way == threads.LandPR:
-		return batch, n.advancePR(ctx, members[0], batch[0], tip)
+		err = n.advancePR(ctx, members[0], batch[0], tip)
+	default:
+		err = n.queue.Pass(ctx, n, tip, batch)
 	}
-	return batch, n.queue.Pass(ctx, n, tip, batch)
+	if err != nil {
+		return batch, err
+	}
+	return stuck, trouble
 }
 
 func candidate(t *threads.Thread, head string) landing.Candidate {

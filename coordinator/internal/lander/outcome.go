@@ -12,7 +12,6 @@ import (
 	"agents/coordinator/internal/state"
 	"agents/inbox"
 	"agents/internal/fault"
-	"agents/internal/git"
 	"agents/internal/store"
 	"agents/internal/text"
 	"agents/threads"
@@ -123,7 +122,7 @@ func (k *track) finish(ctx context.Context, c landing.Candidate, landed threads.
 			return err
 		}
 	}
-	words := fmt.Sprintf("landed on %s as %s: %s", git.ShortRef(landing.Ref(t)), git.Short(landed.Commit), landed.Evidence)
+	words := landing.Words(landing.Ref(t), landed)
 	work, _ := k.Host(t).Work(ctx, t)
 	leftOver := len(work.Uncommitted) > 0 || work.Head != "" && work.Head != landed.Head
 	if leftOver {

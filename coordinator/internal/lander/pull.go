@@ -53,17 +53,21 @@ func (n *lane) lookAtPR(ctx context.Context, t *threads.Thread) (ended bool, err
 	if err != nil {
 		return false, err
 	}
-	if n.pull, err = client.Pull(ctx, t.PR.Number); err != nil || n.pull.Open {
+	if n.pull, err = client.Pull(ctx, t.PR.Number); err != nil || n.pull.Open && n.pull.Base == n.route.Branch {
 		return false, err
 	}
 	c := candidate(t, cmp.Or(t.Landing.Pin, t.Standing.Head))
 	if t.Accepted != nil {
 		c.Head = t.Accepted.Head
 	}
-	if !n.pull.Merged {
+	if !n.pull.Merged || n.pull.Base != n.route.Branch {
+		why := "its pull request was closed without being merged"
+		if n.pull.Base != n.route.Branch {
+			why = fmt.Sprintf("its pull request was turned to the branch %q", n.pull.Base)
+		}
 		return true, n.change(ctx, []landing.Candidate{c}, func(tx *state.Tx, t *threads.Thread) {
 			t.PR.Number = 0
-			fail(tx, t, "its pull request was closed without being merged", fmt.Sprintf("To land it all the same: agents follow %s %s", n.Slug, t.ID))
+			fail(tx, t, why, fmt.Sprintf("To land it all the same: agents follow %s %s", n.Slug, t.ID))
 		})
 	}
 	if landing.Vouched(t) == "" && midTurn(t) {
@@ -110,11 +114,11 @@ func (n *lane) advancePR(ctx context.Context, t *threads.Thread, c landing.Candi
 		return n.setStage(ctx, cs, threads.StageInReview, "it was pushed")
 	}
 	review := landing.Review{Pull: n.pull, Relayed: t.PR.Relayed, Age: clock.Age(t.PR.PushedAt), NoTest: n.route.NoTest}
-	if review.Scrutiny, err = client.Scrutiny(ctx, n.pull); err != nil {
-		return err
-	}
 	workflows, _ := git.At(n.base.Clone).Run(ctx, "ls-tree", t.PR.Pushed, ".github/workflows")
 	review.HasWorkflows = workflows != ""
+	if review.Scrutiny, err = client.Scrutiny(ctx, n.pull, review.HasWorkflows); err != nil {
+		return err
+	}
 	switch step, why := review.Next(); step {
 	case landing.SendBack:
 		return n.Refuse(ctx, c, landing.Refusal{Checks: review.Failed, Reviews: review.Unrelayed()})
@@ -183,7 +187,7 @@ func (n *lane) openPR(ctx context.Context, client *github.Client, t *threads.Thr
 		title, _ = git.At(n.base.Clone).Run(ctx, "log", "-1", "--no-merges", "--no-show-signature", "--format=%s", t.PR.Head, "--")
 	}
 	if t.Report != nil && t.Report.Text != "" {
-		body += "\nIts worker reported:\n\n" + landing.Fenced(text.Redactor(n.env()).Replace(t.Report.Text))
+		body += "\nIts worker reported:\n\n" + github.Fenced(text.Redactor(n.env()).Replace(t.Report.Text))
 	}
 	owner := n.route.Forge.Owner
 	if from, err := github.OfRemote(ctx, n.base.Clone, n.route.Remote, n.env()); err == nil {

@@ -52,7 +52,7 @@ func (k *track) tell(ctx context.Context, t *threads.Thread) (err error) {
 		return nil
 	}
 	release := lock.Try(k.Folder(t.ID).Lock())
-	if release == nil { // a verb is at work on it, and will nudge us
+	if release == nil { // a verb is at work on it, and will poke us
 		return nil
 	}
 	reopen := false

@@ -8,8 +8,8 @@ import (
 	"strconv"
 
 	"agents/coordinator/internal/landing"
+	"agents/coordinator/internal/ports"
 	"agents/coordinator/internal/state"
-	"agents/internal/lock"
 	"agents/internal/text"
 	"agents/threads"
 	"agents/threads/worktree"
@@ -33,33 +33,10 @@ func (k *track) trialEnv(ctx context.Context, token string) ([]string, error) {
 	// Well past the blocks that the next threads will get, and apart from other tracks'.
 	const blocks = 100
 	spread, _ := strconv.ParseUint(token[:4], 16, 16)
-	ports, err := state.PortsFrom(ctx, k.DB, min(cfg.PortBase+(blocks+int(spread%blocks))*threads.PortsPerThread, 65000))
+	pool, err := ports.From(ctx, k.DB, min(cfg.PortBase+(blocks+int(spread%blocks))*threads.PortsPerThread, 65000))
 	if err != nil {
 		return nil, err
 	}
-	port, err := ports.Take()
+	port, err := pool.Take()
 	return slices.Concat(k.env(), []string{"AGENTS_PROJECT=" + string(k.Slug), "AGENTS_THREAD=" + string(ID), "AGENTS_PORT=" + strconv.Itoa(port)}), err
-}
-
-// End ends the runner between two moves of a base, and clears away the test runs that it was in for these threads.
-func End(ctx context.Context, p *state.Project, ts []*threads.Thread) error {
-	release, err := lock.Take(ctx, p.LandingLock())
-	if err != nil {
-		return err
-	}
-	defer release()
-	if err := p.EndRunner(ctx); err != nil {
-		return err
-	}
-	swept := map[string]bool{}
-	for _, t := range ts {
-		if t.Checkout == nil || t.Landing == nil && t.Landed == nil {
-			continue
-		}
-		if trial := trialBeside(p, t.Checkout); !swept[trial.Tree.Path] {
-			swept[trial.Tree.Path] = true
-			_ = trial.Sweep(ctx) // with its repository gone there is nothing to clear
-		}
-	}
-	return nil
 }

@@ -2,6 +2,7 @@ package landing
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"agents/internal/git"
@@ -23,6 +24,11 @@ type Finding struct {
 // ByOthers is the record of a head that was found in the base, and that we did not put there.
 func (f Finding) ByOthers(head string) threads.Landed {
 	return threads.Landed{Commit: f.Commit, Head: head, Evidence: "someone else merged it, so it was not tested here"}
+}
+
+// Words tell the lead of a landing on a ref.
+func Words(onto string, landed threads.Landed) string {
+	return fmt.Sprintf("landed on %s as %s: %s", git.ShortRef(onto), git.Short(landed.Commit), landed.Evidence)
 }
 
 // Find looks for a head's work in a base, whether it was merged, squashed or rebased into it.

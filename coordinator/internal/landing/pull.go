@@ -2,13 +2,12 @@ package landing
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"agents/internal/text"
 )
 
-// How long a head with no checks is given for its first one to appear, without and with workflows in its tree.
+// How long a head is given for its checks to appear, and for a run of the workflows in its tree.
 const (
 	checksGrace    = 10 * time.Second
 	workflowsGrace = 5 * time.Minute
@@ -35,6 +34,8 @@ type Scrutiny struct {
 	Passed, Pending int
 	Failed          []Quote
 	Reviews         []Quote
+	// WorkflowsRan is set once GitHub Actions has taken the head up.
+	WorkflowsRan bool
 	// ChangesRequested is set while some reviewer's last verdict asks for changes.
 	ChangesRequested bool
 }
@@ -63,7 +64,7 @@ const (
 // Next returns the step, and for Wait what is awaited. The order of the cases is the rule.
 func (r Review) Next() (Step, string) {
 	grace := checksGrace
-	if r.HasWorkflows {
+	if r.HasWorkflows && !r.WorkflowsRan {
 		grace = workflowsGrace
 	}
 	switch {
@@ -75,8 +76,8 @@ func (r Review) Next() (Step, string) {
 		return MergeBase, ""
 	case r.Pending > 0:
 		return Wait, text.Count(r.Pending, "check") + " yet to finish"
-	case r.Passed == 0 && r.Age < grace && !r.NoTest: // a fresh head looks clean only because nothing has started
-		return Wait, "no check has started yet"
+	case r.Age < grace && !r.NoTest: // a fresh head may look clean only because the slower checks have not started
+		return Wait, "checks may yet start"
 	case r.Draft:
 		return Wait, "it is a draft"
 	case r.ChangesRequested:
@@ -90,13 +91,4 @@ func (r Review) Next() (Step, string) {
 // Unrelayed returns the reviews and comments that the worker has not been given.
 func (r Review) Unrelayed() []Quote {
 	return slices.DeleteFunc(slices.Clone(r.Reviews), func(q Quote) bool { return slices.Contains(r.Relayed, q.Key) })
-}
-
-// Fenced sets words in a Markdown code block, where GitHub takes none of them for a mention or for "closes #1".
-func Fenced(words string) string {
-	fence := "```"
-	for strings.Contains(words, fence) {
-		fence += "`"
-	}
-	return fence + "text\n" + text.Printable(words) + "\n" + fence + "\n"
 }

@@ -31,7 +31,7 @@ func (t Trial) Run(ctx context.Context, commit string, commands []string, log st
 	if _, err := t.Tree.Make(ctx, t.Route.Repo); err != nil {
 		return v, err
 	}
-	run := func(script string, leaveRunning bool) error {
+	run := func(ctx context.Context, script string, leaveRunning bool) error {
 		return ptyrun.Command{
 			Script: script, Dir: t.Tree.Path, Log: log, Limit: t.Route.Limit, LeaveRunning: leaveRunning,
 			Env: slices.Concat(t.Env, []string{t.family().Marker, "PWD=" + t.Tree.Path}),
@@ -39,7 +39,7 @@ func (t Trial) Run(ctx context.Context, commit string, commands []string, log st
 	}
 	setup := t.Route.Repo.Setup
 	for i, script := range slices.Concat(setup, commands) {
-		err = run(script, i < len(setup))
+		err = run(ctx, script, i < len(setup))
 		if failure := new(ptyrun.Failure); errors.As(err, &failure) {
 			v.Failure, v.InSetup, err = failure.Error(), i < len(setup), nil
 		}
@@ -49,7 +49,7 @@ func (t Trial) Run(ctx context.Context, commit string, commands []string, log st
 	}
 	log += ".teardown" // apart, so that the log ends with the failure
 	for _, script := range t.Route.Repo.Teardown {
-		_ = run(script, false)
+		_ = run(context.WithoutCancel(ctx), script, false) // also after a test that was withdrawn
 	}
 	return v, err
 }

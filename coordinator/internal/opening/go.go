@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"agents/coordinator/internal/ports"
 	"agents/coordinator/internal/records"
 	"agents/coordinator/internal/state"
 	"agents/internal/clock"
@@ -179,7 +180,7 @@ func (o order) authorise(ctx context.Context, leaving []*Departure) error {
 		if err != nil {
 			return err
 		}
-		ports, err := state.PortsFrom(ctx, tx.DB, o.portBase)
+		pool, err := ports.From(ctx, tx.DB, o.portBase)
 		if err != nil {
 			return err
 		}
@@ -199,7 +200,7 @@ func (o order) authorise(ctx context.Context, leaving []*Departure) error {
 			last = clock.After(last)
 			t.Plan.Queued = last
 			if t.Checkout.Port == 0 {
-				if t.Checkout.Port, err = ports.Take(); err != nil {
+				if t.Checkout.Port, err = pool.Take(); err != nil {
 					return err
 				}
 			}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"agents/coordinator/internal/state"
+	"agents/inbox"
 	"agents/internal/git"
 	"agents/internal/store"
 	"agents/threads"
@@ -30,7 +31,7 @@ func autosave(ctx context.Context, p *state.Project, since time.Time) error {
 		}
 	}
 	if err != nil && ctx.Err() == nil {
-		_ = p.Lapse(ctx, "autosave", err)
+		_ = p.Lapse(ctx, inbox.KindAutosave, err)
 	}
 	return err
 }

@@ -115,11 +115,14 @@ func (r *runner) work(ctx context.Context, p *state.Project, die func()) {
 	defer stop()
 	for {
 		board, err := watch.Reconcile(ctx)
-		logged(ctx, err)
-		landings.Nudge(ctx, board.Threads((*threads.Thread).Following))
+		ts := board.Threads(nil)
+		if logged(ctx, err) {
+			ts, _ = p.Unfinished(ctx) // so that their landings say what holds them up
+		}
+		landings.Poke(ctx, ts)
 		logged(ctx, opening.OpenReady(ctx, p, board, r.env))
 		if slices.ContainsFunc(board.Queued(), func(t *threads.Thread) bool { return len(t.After) > 0 }) {
-			logged(ctx, forecast.NoticeMerged(ctx, p, board.Threads(nil))) // someone else may have landed what one waits for
+			logged(ctx, forecast.NoticeMerged(ctx, p, ts)) // someone else may have landed what one waits for
 		}
 		if r.leaveIfIdle(ctx, p, die) {
 			return

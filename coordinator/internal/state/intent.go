@@ -123,10 +123,12 @@ func (p *Project) finishEnding(ctx context.Context, t *threads.Thread) (ended Ou
 			t.Become(intent.To, store.Now())
 		}
 		if intent.Evidence != "" {
-			if t.Accepted = (&threads.Acceptance{Evidence: intent.Evidence, Head: intent.Head}); !t.Following() {
+			if t.Accepted = (&threads.Acceptance{Evidence: intent.Evidence, Head: intent.Head}); t.Following() {
+				tx.markLanded(t)
+			} else {
 				t.Landing = nil // one that failed
+				tx.MarkRead(t)
 			}
-			tx.MarkRead(t)
 		}
 		if intent.Verb != "" {
 			ended.Receipt = tx.Receipt(store.Receipt{What: intent.Verb, Thread: string(t.ID), Who: intent.Who, Confirm: intent.Confirm, Detail: intent.Evidence})

@@ -121,23 +121,26 @@ func (s *Store) reconcile(ctx context.Context, reach scope) (Board, error) {
 			board[i].Thread = t
 		}
 	}
+	if len(board) == 0 && reach.project != "" { // its runner can die all the same
+		return nil, s.record(ctx, reach.project, nil, nil)
+	}
 	for start, end := 0, 0; start < len(board); start = end {
 		for end < len(board) && board[end].Project == board[start].Project {
 			end++
 		}
-		p, err := s.Project(ctx, board[start].Project)
-		if err == nil {
-			err = p.record(ctx, board[start:end], reach.acting)
-		}
-		if err != nil {
+		if err := s.record(ctx, board[start].Project, board[start:end], reach.acting); err != nil {
 			return nil, err
 		}
 	}
 	return board, nil
 }
 
-// record settles the threads, finishes what killed verbs began, and sees whether the runner has died.
-func (p *Project) record(ctx context.Context, board Board, acting []threads.ID) error {
+// record settles a project's threads, finishes what killed verbs began, and sees whether the runner has died.
+func (s *Store) record(ctx context.Context, slug threads.Slug, board Board, acting []threads.ID) error {
+	p, err := s.Project(ctx, slug)
+	if err != nil {
+		return err
+	}
 	if err := p.settleAll(ctx, board); err != nil || p.LooksOnly {
 		return err
 	}

@@ -200,3 +200,13 @@ func (tx *Tx) MarkEventsRead(id threads.ID, through int64) (marked bool) {
 	}
 	return marked
 }
+
+// markLanded is MarkRead for a thread that the runner closes, with no lead there to have read anything.
+func (tx *Tx) markLanded(t *threads.Thread) {
+	if t.Report != nil {
+		t.Report.Unread = false
+	}
+	if tx.err == nil {
+		tx.err = inbox.MarkMoot(tx.ctx, tx.DB, string(tx.p.Slug), string(t.ID))
+	}
+}

@@ -2,6 +2,7 @@ package wake
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"agents/coordinator/internal/forecast"
 	"agents/coordinator/internal/state"
+	"agents/inbox"
 	"agents/internal/config"
 	"agents/internal/proc"
 	"agents/sessions"
@@ -91,6 +93,7 @@ func (s hookedSession) await(ctx context.Context, p *state.Project, rest func() 
 			switch held, err := n.give(ctx, p); {
 			case err != nil:
 				line = "" // unrecorded, as on a full disk, it would wake the lead after every turn
+				_ = p.Lapse(ctx, inbox.KindNudge, fmt.Errorf("the wake hook failed: %w", err))
 			case line != "":
 				return line
 			case held:

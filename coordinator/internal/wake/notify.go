@@ -16,6 +16,7 @@ import (
 
 	"agents/coordinator/internal/records"
 	"agents/coordinator/internal/state"
+	"agents/inbox"
 	"agents/internal/par"
 	"agents/internal/text"
 	"agents/sessions"
@@ -97,7 +98,7 @@ func Notify(ctx context.Context, p *state.Project) error {
 	ctx = context.WithoutCancel(ctx)
 	par.Few(due, func(_ int, n notice) {
 		if err := n.send(ctx, cfg.NotifyCommand()); err != nil {
-			_ = p.Lapse(ctx, "notify", fmt.Errorf("the notify command in %s failed: %w", p.Home.ConfigFile(), err))
+			_ = p.Lapse(ctx, inbox.KindNotify, fmt.Errorf("the notify command in %s failed: %w", p.Home.ConfigFile(), err))
 		}
 	})
 	return nil

@@ -54,7 +54,7 @@ type nudger struct {
 	deliver func(context.Context, sessions.Message) error
 }
 
-// give delivers a nudge if one is due. It is recorded only once it is out, so that a kill may repeat it but cannot lose it.
+// give delivers a nudge if one is due. It is recorded only after deliver, so that a kill repeats it rather than loses it.
 func (n nudger) give(ctx context.Context, p *state.Project) (held bool, err error) {
 	last := p.Record.Wake.Nudge
 	need, err := inbox.Needing(ctx, p.DB, string(p.Slug), last.Through)
@@ -82,7 +82,7 @@ func (n nudger) give(ctx context.Context, p *state.Project) (held bool, err erro
 		Text: fmt.Sprintf("agents: %s has %s for you. Run: agents context %[1]s", p.Slug, text.Count(need.Count, "unread event")),
 	}); err != nil {
 		err = fmt.Errorf("the lead could not be nudged: %w", err)
-		return false, errors.Join(err, p.Lapse(ctx, "nudge", err))
+		return false, errors.Join(err, p.Lapse(ctx, inbox.KindNudge, err))
 	}
 	return false, p.UpdateProject(ctx, func(tx *state.Tx, record *records.Project) error {
 		record.Wake.Nudge = given

@@ -1,4 +1,5 @@
-package state
+// Package ports deals out blocks of ports that no thread has and nothing listens on.
+package ports
 
 import (
 	"context"
@@ -13,20 +14,20 @@ import (
 	"agents/threads"
 )
 
-// Ports deals out blocks of ports that no thread has and nothing listens on.
-type Ports struct {
+// Pool is the blocks that are left.
+type Pool struct {
 	next  int
 	taken []int // sorted
 }
 
-// PortsFrom returns a pool that starts at a port.
-func PortsFrom(ctx context.Context, q store.Querier, first int) (*Ports, error) {
+// From returns a pool that starts at a port.
+func From(ctx context.Context, q store.Querier, first int) (*Pool, error) {
 	taken, err := records.Ports(ctx, q)
-	return &Ports{next: first, taken: taken}, err
+	return &Pool{next: first, taken: taken}, err
 }
 
 // Take returns the first port of a block.
-func (pool *Ports) Take() (int, error) {
+func (pool *Pool) Take() (int, error) {
 	const size = threads.PortsPerThread
 	for ; pool.next+size <= 1<<16; pool.next += size {
 		i, _ := slices.BinarySearch(pool.taken, pool.next-size+1)
