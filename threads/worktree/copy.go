@@ -117,29 +117,37 @@ func (w Worktree) filesToCopy(ctx context.Context, repo config.Repo) (names, not
 			return nil, nil, err
 		}
 	}
-	clone := os.DirFS(w.Clone)
+	// git lists a nested repository as a folder.
+	names = slices.DeleteFunc(names, func(name string) bool { return strings.HasSuffix(name, "/") })
 	for _, pattern := range repo.Copy {
-		matches, _ := doublestar.Glob(clone, path.Clean(pattern), doublestar.WithNoFollow())
-		if len(matches) == 0 {
+		matches, err := Matching(os.DirFS(w.Clone), pattern)
+		if err != nil {
+			return nil, nil, err
+		}
+		if names = append(names, matches...); len(matches) == 0 {
 			notes = append(notes, fmt.Sprintf("nothing to copy: the clone has no %s", pattern))
 		}
-		for _, match := range matches {
-			if err := fs.WalkDir(clone, match, func(name string, entry fs.DirEntry, err error) error {
-				if err == nil && (entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink) {
-					names = append(names, name)
-				}
-				if errors.Is(err, fs.ErrNotExist) { // a link to nowhere
-					return nil
-				}
-				return err
-			}); err != nil {
-				return nil, nil, err
-			}
-		}
 	}
-	return slices.DeleteFunc(names, func(name string) bool { // git lists a nested repository as a folder
-		return strings.HasSuffix(name, "/") || slices.Contains(strings.Split(name, "/"), ".git")
-	}), notes, nil
+	return names, notes, nil
+}
+
+// Matching names the files and links that a pattern of `copy` matches, or that lie in a folder that it matches.
+// Beside an error it returns those that it could see.
+func Matching(clone fs.FS, pattern string) (names []string, err error) {
+	matches, _ := doublestar.Glob(clone, path.Clean(pattern), doublestar.WithNoFollow())
+	for _, match := range matches {
+		_ = fs.WalkDir(clone, match, func(name string, entry fs.DirEntry, unreadable error) error {
+			switch {
+			case errors.Is(unreadable, fs.ErrNotExist): // a link to nowhere
+			case unreadable != nil:
+				err = unreadable
+			case (entry.Type().IsRegular() || entry.Type() == fs.ModeSymlink) && !slices.Contains(strings.Split(name, "/"), ".git"):
+				names = append(names, name)
+			}
+			return nil
+		})
+	}
+	return names, err
 }
 
 // copyFile keeps a link a link, unless it would then lead back to a file of the user's or to nothing.

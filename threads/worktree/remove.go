@@ -138,9 +138,7 @@ func (w Worktree) Discard(ctx context.Context) error {
 	}
 	if err = removeTree(w.trash()); err == nil {
 		if gitDir, ok := w.registration(clone); ok {
-			if err = atomicfile.Rename(w.Path, w.trash()); err == nil || os.IsNotExist(err) {
-				err = atomicfile.RemoveAll(gitDir)
-			}
+			err = w.discard(gitDir)
 		}
 	}
 	release()
@@ -148,4 +146,16 @@ func (w Worktree) Discard(ctx context.Context) error {
 		return err
 	}
 	return removeTree(w.trash())
+}
+
+func (w Worktree) discard(gitDir string) error {
+	if !w.Present() && !w.lockedByUs(gitDir) { // under our lock, git may have been killed half way
+		if err := w.CheckFree(); err != nil {
+			return err
+		}
+	}
+	if err := atomicfile.Rename(w.Path, w.trash()); err != nil && !os.IsNotExist(err) {
+		return err
+	}
+	return atomicfile.RemoveAll(gitDir)
 }

@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"agents/internal/atomicfile"
+	"agents/internal/fault"
 	"agents/internal/git"
 )
 
@@ -44,10 +46,11 @@ func (w Worktree) snapshot(ctx context.Context, repo git.Repo, gitDir string, wi
 			return snapshot{}, err
 		}
 	}
-	// An index with conflicts has no tree; each side of them is in a commit anyway.
 	staged, err := s.Run(ctx, "write-tree")
 	if err != nil {
-		staged = headTree
+		if staged, err = stagedBesideConflicts(ctx, repo, gitDir); err != nil {
+			return snapshot{}, err
+		}
 	}
 	tree := staged
 	if withFiles {
@@ -75,6 +78,24 @@ func (w Worktree) snapshot(ctx context.Context, repo git.Repo, gitDir string, wi
 	return snapshot{Commit: commit, Digest: fmt.Sprintf("%x", digest[:4])}, err
 }
 
+// stagedBesideConflicts writes the tree of an index less its conflicts, which no tree can hold. Each side of them is
+// in a commit anyway.
+func stagedBesideConflicts(ctx context.Context, repo git.Repo, gitDir string) (string, error) {
+	s, err := newScratch(repo, gitDir)
+	if err != nil {
+		return "", err
+	}
+	defer s.close()
+	names, err := s.Fields(ctx, "ls-files", "-z", "--unmerged")
+	for i, entry := range names {
+		_, names[i], _ = strings.Cut(entry, "\t")
+	}
+	if err = errors.Join(err, s.updateIndex(ctx, names, "--force-remove")); err != nil {
+		return "", err
+	}
+	return s.Run(ctx, "write-tree")
+}
+
 func (w Worktree) name() string { return string(w.Owner.Project) + "/" + string(w.Owner.Thread) }
 
 // strays are the tips of commits that nothing outside the worktree reaches: those made on a detached head, even if
@@ -85,8 +106,14 @@ func (w Worktree) strays(ctx context.Context, repo git.Repo, gitDir, head string
 		raw, _ := os.ReadFile(filepath.Join(gitDir, file))
 		known = append(known, strings.Fields(string(raw))...)
 	}
-	visited, _ := repo.Run(ctx, "rev-list", "--walk-reflogs", "HEAD", "--")
-	private, _ := repo.Run(ctx, "for-each-ref", "--format=%(objectname)", "refs/worktree")
+	visited, err := repo.Run(ctx, "rev-list", "--walk-reflogs", "HEAD", "--")
+	if err != nil && head != "" {
+		return nil, err
+	}
+	private, err := repo.Run(ctx, "for-each-ref", "--format=%(objectname)", "refs/worktree")
+	if err != nil {
+		return nil, err
+	}
 	givenUp := w.rewritten(ctx, repo)
 	for _, commit := range strings.Fields(visited + " " + private) {
 		if !givenUp[commit] {
@@ -150,6 +177,13 @@ func (w Worktree) forget(ctx context.Context, gitDir string) (saved string, err 
 	if exists(filepath.Join(gitDir, "HEAD")) && exists(filepath.Join(gitDir, "commondir")) {
 		if saved, err = w.save(ctx, git.At(w.Clone).WithEnv("GIT_DIR="+gitDir), gitDir, false); err != nil {
 			return "", err
+		}
+	}
+	if exists(filepath.Join(gitDir, preparedFile)) { // before that, a submodule may be half cloned, and nobody has worked in it
+		if why, err := workInModules(ctx, gitDir); err != nil {
+			return saved, err
+		} else if why != "" {
+			return saved, fault.New(fault.WrongState, "%s", why).WithFix("then run the same command again")
 		}
 	}
 	return saved, atomicfile.RemoveAll(gitDir)

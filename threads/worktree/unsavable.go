@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"agents/internal/git"
 	"agents/internal/text"
 )
 
@@ -36,7 +35,10 @@ func (w Worktree) unsavable(ctx context.Context, gitDir string) (string, error) 
 	if why, err := w.strayFilesInSubmodule(ctx); why != "" || err != nil {
 		return why, err
 	}
-	return w.unseenByGit(ctx, gitDir)
+	if why, err := w.unseenByGit(ctx, gitDir); why != "" || err != nil {
+		return why, err
+	}
+	return workInModules(ctx, gitDir)
 }
 
 // strayFilesInSubmodule looks in the folders of submodules that are not checked out, where git sees nothing.
@@ -78,33 +80,6 @@ func (w Worktree) unseenByGit(ctx context.Context, gitDir string) (why string, e
 		return err
 	})
 	return why, err
-}
-
-// nestedWork passes a checkout that can be fetched again, such as a dependency.
-func nestedWork(ctx context.Context, top, name, ourGitDir string) (string, error) {
-	dir := filepath.Join(top, name)
-	loc, ok := git.LocateTop(dir)
-	if !ok {
-		return "", nil
-	}
-	if loc.Linked() {
-		return "it holds a worktree that agents did not make: " + name, nil
-	}
-	repo := git.At(dir)
-	own, err := repo.Run(ctx, "status", "--porcelain", "--untracked-files=normal")
-	if err == nil && own == "" {
-		own, _ = repo.Run(ctx, "log", "--walk-reflogs", "--all", "--format=%H", "--grep-reflog=^commit", "--grep-reflog=^WIP on", "--grep-reflog=^On ")
-		if own != "" { // commits were made here: were they pushed?
-			own, err = repo.Pipe(ctx, strings.NewReader(own+"\n"), "rev-list", "-1", "--stdin", "--not", "--remotes")
-		}
-	}
-	if own == "" {
-		return "", err
-	}
-	if strings.HasPrefix(loc.GitDir, ourGitDir) {
-		return "submodule " + name + " has changes or commits of its own", err
-	}
-	return "the repository in " + name + " has changes or commits of its own", err
 }
 
 func (w Worktree) ignored(ctx context.Context) ([]string, error) {

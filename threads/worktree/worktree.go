@@ -153,16 +153,12 @@ func (w Worktree) register(ctx context.Context) (notes []string, err error) {
 		_, err := repo.Run(ctx, append(add, "--detach", "--", w.Path, w.Start)...)
 		return notes, err
 	}
-	reader, err := git.NewReader(w.Clone)
-	if err != nil {
-		return nil, err
-	}
 	ref := git.BranchRef(w.Branch)
-	refs, err := reader.Refs(ctx, ref)
+	tip, err := git.ReadRef(ctx, w.Clone, ref)
 	if err != nil {
 		return nil, err
 	}
-	if refs[ref] != "" {
+	if tip != "" {
 		if err := w.CheckBranchFree(ctx); err != nil {
 			return nil, err
 		}
