@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"agents/inbox"
-	"agents/internal/atomicfile"
 	"agents/internal/fault"
 	"agents/internal/text"
 	"agents/sessions/engines"
@@ -25,6 +24,9 @@ const (
 	keyGap = 300 * time.Millisecond
 )
 
+// typedUnseen is the best that can be said where an engine has no hooks, and so is worth no event.
+const typedUnseen = "it was typed, but this engine has no hook to confirm it"
+
 // post is the state of the messages on their way.
 type post struct {
 	told    map[string]Outcome // what was last said of each that waits
@@ -39,12 +41,15 @@ func opening(id string) string { return "[message " + id + " " }
 func closing(id string) string { return drivers.MessageEnd + id + "]" }
 
 // frame makes a message text to any engine: none runs what starts with our words, or completes what ends with them.
-func (w *Watcher) frame(o order) string {
+func (w *Watcher) frame(o order) (string, error) {
 	path := textFile(w.run.Folder, o.ID)
-	raw, _ := os.ReadFile(path)
+	raw, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
 	body := text.Printable(strings.ReplaceAll(string(raw), "\r\n", "\n"))
 	if w.run.Engine.Kind == engines.Shell { // a program reads it, not a model
-		return strings.TrimSuffix(body, "\n")
+		return strings.TrimSuffix(body, "\n"), nil
 	}
 	gap, exact := " ", ""
 	if strings.Contains(body, "\n") {
@@ -53,7 +58,7 @@ func (w *Watcher) frame(o order) string {
 	if w.run.Engine.Kind == engines.Claude && strings.Contains(body, "\t") {
 		exact = "; its tabs are kept in " + path
 	}
-	return fmt.Sprintf("%sfrom %s%s]%s%s%s%s", opening(o.ID), text.OneLine(o.From), exact, gap, body, gap, closing(o.ID))
+	return fmt.Sprintf("%sfrom %s%s]%s%s%s%s", opening(o.ID), text.OneLine(o.From), exact, gap, body, gap, closing(o.ID)), nil
 }
 
 // deliver pastes the waiting messages, as one prompt, if the engine can take them now.
@@ -77,15 +82,20 @@ func (w *Watcher) deliver(ctx context.Context) {
 	var ids, frames []string
 	size := 0
 	for _, o := range messages {
-		framed := w.frame(o)
+		framed, err := w.frame(o)
 		if size += len(framed); size > threads.MaxText && len(ids) > 0 {
 			break
 		}
-		if atomicfile.Rename(o.path, takenFile(w.run.Folder, o.ID)) == nil { // first, so that no failure can lead to a second paste
+		switch {
+		case !w.take(o): // first, so that no failure can lead to a second paste
+		case err != nil:
+			w.giveUp(o.ID, "nothing was typed, since its text cannot be read: "+err.Error())
+		default:
 			ids, frames = append(ids, o.ID), append(frames, framed)
 		}
 	}
 	if len(ids) == 0 {
+		w.post.retryAt = time.Now().Add(retryAfter)
 		return
 	}
 	w.post = post{pasted: slices.Clone(ids), retryAt: time.Now()}
@@ -98,13 +108,13 @@ func (w *Watcher) deliver(ctx context.Context) {
 	why := w.submit(ctx, strings.Join(frames, separator), ids)
 	w.publish()
 	for _, id := range ids {
-		if !slices.Contains(w.post.pasted, id) {
+		switch {
+		case !slices.Contains(w.post.pasted, id):
 			w.conclude(id, Outcome{Delivery: Confirmed})
-			continue
-		}
-		w.conclude(id, Outcome{Delivery: Unconfirmed, Why: why})
-		if w.driver.Hooked() {
-			w.events = append(w.events, inbox.Event{Kind: inbox.KindStalled, Text: "message " + id + " is unconfirmed: " + why})
+		case why == typedUnseen:
+			w.conclude(id, Outcome{Delivery: Unconfirmed, Why: why})
+		default:
+			w.giveUp(id, why)
 		}
 	}
 	w.post.pasted = nil
@@ -166,7 +176,7 @@ func (w *Watcher) hold(messages []order, obstacle Outcome) {
 	for _, o := range messages {
 		told := w.post.told[o.ID]
 		if told == (Outcome{}) && obstacle.Error != nil {
-			_ = atomicfile.Rename(o.path, takenFile(w.run.Folder, o.ID))
+			w.take(o)
 		} else if told == (Outcome{}) {
 			_ = supersede(w.run.Folder)
 		}
@@ -234,7 +244,7 @@ func (w *Watcher) submitUnseen(ctx context.Context) (why string) {
 	}
 	w.begin()
 	w.last, w.lastSign = nil, time.Now()
-	return "it was typed, but this engine has no hook to confirm it"
+	return typedUnseen
 }
 
 // confirm notes the messages that a submitted prompt holds whole.

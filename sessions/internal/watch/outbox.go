@@ -19,6 +19,9 @@ import (
 // outcomePatience bounds the wait for the watcher's word. It outlasts the watcher's own waits.
 const outcomePatience = 90 * time.Second
 
+// cutOff is why a message was taken and has no outcome.
+const cutOff = "its launcher ended while it was typing it"
+
 // Delivery is what has become of a message.
 type Delivery string
 
@@ -113,7 +116,7 @@ func Send(ctx context.Context, f threads.Folder, m Message) (Outcome, error) {
 	outcome, err := awaitOutcome(ctx, f, m.ID)
 	switch _, untaken := os.Stat(takenFile(f, m.ID)); {
 	case errors.Is(err, errUnwatched) && untaken == nil:
-		return Outcome{Delivery: Unconfirmed, Why: "its launcher ended while it was typing it"}, nil
+		return Outcome{Delivery: Unconfirmed, Why: cutOff}, nil
 	case errors.Is(err, errUnwatched):
 		return Outcome{Delivery: Queued, Why: "its engine is not running yet"}, supersede(f)
 	case errors.Is(err, context.DeadlineExceeded):
@@ -202,4 +205,30 @@ func (w *Watcher) serve(ctx context.Context) {
 
 func (w *Watcher) conclude(id string, outcome Outcome) {
 	_ = writeJSON(outcomeFile(w.run.Folder, id), outcome)
+}
+
+// take moves a message out of the outbox. What was said of it while it waited goes first, so that a taken message
+// has its last outcome or none.
+func (w *Watcher) take(o order) bool {
+	_ = atomicfile.Remove(outcomeFile(w.run.Folder, o.ID))
+	return atomicfile.Rename(o.path, takenFile(w.run.Folder, o.ID)) == nil
+}
+
+// giveUp ends a message as unconfirmed. The lead is told first, so that a kill cannot lose the event.
+func (w *Watcher) giveUp(id, why string) {
+	w.events = append(w.events, inbox.Event{Kind: inbox.KindStalled, Text: "message " + id + " is unconfirmed: " + why})
+	w.publish()
+	w.conclude(id, Outcome{Delivery: Unconfirmed, Why: why})
+}
+
+// giveUpCutOff ends the messages that an earlier launcher took, and did not live to conclude.
+func (w *Watcher) giveUpCutOff() {
+	entries, _ := os.ReadDir(w.run.Folder.File(messagesDir))
+	for _, entry := range entries {
+		if id, taken := strings.CutSuffix(entry.Name(), ".taken"); taken {
+			if _, err := os.Stat(outcomeFile(w.run.Folder, id)); errors.Is(err, os.ErrNotExist) {
+				w.giveUp(id, cutOff)
+			}
+		}
+	}
 }

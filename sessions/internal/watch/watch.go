@@ -20,6 +20,9 @@ import (
 	"agents/threads"
 )
 
+// retryAfter is the pause after a write that failed, as on a full disk.
+const retryAfter = time.Second
+
 // Run is the run to be watched.
 type Run struct {
 	Folder threads.Folder
@@ -47,6 +50,7 @@ type Watcher struct {
 	conversation Conversation
 	transcript   string
 	published    *threads.Activity
+	repostAt     time.Time // set while a letter could not be posted
 	post         post
 	redactor     *strings.Replacer
 }
@@ -80,6 +84,7 @@ func New(run Run) (*Watcher, error) {
 	if !run.Continues && w.conversation.begin(run.Engine) {
 		err = w.conversation.save(run.Folder)
 	}
+	w.giveUpCutOff()
 	return w, errors.Join(err, leaveFirst(run.Folder, run.Later))
 }
 
@@ -100,10 +105,10 @@ func (w *Watcher) Watch(ctx context.Context) (heard bool) {
 	return w.heard
 }
 
-// pause waits for the bell, or for the first of the times that is set.
+// pause waits for the bell, for the first of the times that is set, or until a letter is to be tried again.
 func (w *Watcher) pause(ctx context.Context, until ...time.Time) {
 	wait := time.Hour
-	for _, t := range until {
+	for _, t := range append(until, w.repostAt) {
 		if !t.IsZero() {
 			wait = min(wait, time.Until(t))
 		}
@@ -196,6 +201,7 @@ func (w *Watcher) publish() {
 	if w.run.Worker == nil {
 		w.events = nil
 	}
+	w.repostAt = time.Time{}
 	for news.Activity != nil || len(w.events) > 0 {
 		letter := inbox.Letter[threads.News]{Run: w.run.Token, News: news}
 		if len(w.events) > 0 {
@@ -204,7 +210,8 @@ func (w *Watcher) publish() {
 			e.Text, letter.Event = text.Clip(w.redactor.Replace(e.Text), threads.MaxText), &e
 		}
 		if w.tell(letter) != nil {
-			break // it is tried again at the next wake
+			w.repostAt = time.Now().Add(retryAfter)
+			break
 		}
 		w.events = w.events[min(1, len(w.events)):]
 		if news.Activity != nil {
