@@ -1,8 +1,8 @@
 package sessions
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"sync"
 
 	"agents/inbox"
@@ -32,7 +32,7 @@ const (
 // Sighting is what a machine knows of one thread.
 type Sighting struct {
 	Pane PaneState `json:"pane,omitempty"`
-	// Why says what kept the pane from being found or ruled out.
+	// Why says what kept the pane from being found or ruled out, or the mailbox from being read.
 	Why *fault.Error `json:"why,omitempty"`
 	// Run is the run that was looked for, with what its pane tells.
 	Run      threads.Run `json:"run,omitzero"`
@@ -68,9 +68,9 @@ func (h Host) Survey(ctx context.Context, ts []*threads.Thread) ([]Sighting, err
 		if seen[i].Pane == PaneDead || seen[i].Pane == PaneGone {
 			collect(i) // again, since a launcher posts its exit just before its pane dies
 		}
-	}
-	if err := cmp.Or(failures...); err != nil {
-		return nil, err
+		if failures[i] != nil { // without its letters, the pane alone would mislead
+			seen[i].Pane, seen[i].Why = PaneUnknown, fault.From(fmt.Errorf("the mailbox of %s cannot be read: %w", ts[i].ID, failures[i]))
+		}
 	}
 	return seen, nil
 }
