@@ -14,13 +14,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"agents/internal/atomicfile"
 	"agents/internal/config"
 	"agents/internal/text"
 	"agents/sessions/internal/environ"
 	"agents/threads"
+	"agents/threads/worktree"
 )
 
 const (
@@ -49,20 +48,16 @@ type file struct {
 	Content []byte      `json:"content"`
 }
 
-// filesIn names the files of a clone that the patterns match, or that lie in a folder that they match.
+// filesIn names what the patterns match in a clone and can be sent: files, and links to files.
 func filesIn(clone fs.FS, patterns ...string) (names []string) {
 	for _, pattern := range patterns {
-		matches, _ := doublestar.Glob(clone, path.Clean(pattern), doublestar.WithNoFollow())
-		for _, match := range matches {
-			_ = fs.WalkDir(clone, match, func(name string, _ fs.DirEntry, _ error) error {
-				if info, err := fs.Stat(clone, name); err == nil && info.Mode().IsRegular() && !slices.Contains(strings.Split(name, "/"), ".git") {
-					names = append(names, name)
-				}
-				return nil
-			})
-		}
+		matches, _ := worktree.Matching(clone, pattern)
+		names = append(names, matches...)
 	}
-	return names
+	return slices.DeleteFunc(names, func(name string) bool {
+		info, err := fs.Stat(clone, name)
+		return err != nil || !info.Mode().IsRegular()
+	})
 }
 
 // Withhold takes out of a repository's settings the files to copy that config keeps from this machine, and says so.
@@ -106,10 +101,24 @@ func (m *Machine) filesFor(t *threads.Thread) (files []file, err error) {
 	return files, nil
 }
 
-// place puts the files in the far clone, from which a worktree gets them as it would here.
+// place puts the files in the far clone, from which a worktree gets them as it would here. Those that it placed
+// before, and that the lead no longer sends, go.
 func place(clone string, files []file) error {
-	if !slices.ContainsFunc(files, func(f file) bool { return f.Name == rulesFile }) {
-		_ = atomicfile.Remove(filepath.Join(clone, rulesFile))
+	var names []string
+	for _, f := range files {
+		names = append(names, f.Name)
+	}
+	list := filepath.Join(clone, ".git", "agents-placed")
+	before, _ := os.ReadFile(list)
+	for name := range strings.SplitSeq(string(before), "\x00") {
+		if filepath.IsLocal(name) && !slices.Contains(names, name) {
+			if err := atomicfile.Remove(filepath.Join(clone, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+		}
+	}
+	if err := atomicfile.WriteUnsynced(list, []byte(strings.Join(names, "\x00")), 0o600); err != nil {
+		return err
 	}
 	for _, f := range files {
 		if err := atomicfile.WriteUnsynced(filepath.Join(clone, f.Name), f.Content, f.Mode); err != nil {

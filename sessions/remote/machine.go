@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"agents/internal/atomicfile"
 	"agents/internal/fault"
 	"agents/internal/ptyrun"
+	"agents/internal/text"
 	"agents/sessions"
 	"agents/sessions/engines"
 	"agents/threads"
@@ -74,17 +76,22 @@ func (m *Machine) Send(ctx context.Context, t *threads.Thread, message sessions.
 	if err := m.supply(ctx, t, false, namedIn(ctx, t, message.Text)...); err != nil {
 		return sessions.Sent{}, err
 	}
-	memo := m.local(t).File("cut-message-" + digest(message.Text, 8))
+	memo := m.local(t).File("cut-message-" + text.Digest(message.Text))
 	if id, err := os.ReadFile(memo); err == nil {
 		message.ID = string(id)
 	}
 	sent, err := ask[sessions.Sent](ctx, m, call{method: "send", threads: one(t), args: message})
-	if !Lost(err) {
+	return sent, keepUnlessAnswered(memo, message.ID, err)
+}
+
+// keepUnlessAnswered keeps a message's ID in memo until the far side has said what became of it.
+func keepUnlessAnswered(memo, id string, err error) error {
+	if err == nil || errors.As(err, new(refusal)) {
 		_ = atomicfile.Remove(memo)
-	} else if atomicfile.Write(memo, []byte(message.ID), 0o600) == nil {
-		err = fmt.Errorf("%w; the message may have arrived, and sending the same text again will not double it", err)
+	} else if atomicfile.Write(memo, []byte(id), 0o600) == nil {
+		return fmt.Errorf("%w; the message may have arrived, and sending the same text again will not double it", err)
 	}
-	return sent, err
+	return err
 }
 
 // Answer is sessions.Host's, there.

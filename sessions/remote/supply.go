@@ -17,13 +17,14 @@ import (
 	"agents/internal/atomicfile"
 	"agents/internal/git"
 	"agents/internal/lock"
+	"agents/internal/text"
 	"agents/threads"
 	"agents/threads/worktree"
 )
 
 // cloneIn is the far side's stand-in for a clone of the lead's. It has the commits, and no files checked out.
 func cloneIn(folder, clone string) string {
-	return filepath.Join(folder, digest(clone, 3), filepath.Base(clone))
+	return filepath.Join(folder, text.Digest(clone)[:6], filepath.Base(clone))
 }
 
 // WorktreeRoot is where the worktrees of one of the lead's clones go on that machine.

@@ -93,8 +93,8 @@ func (s *server) survey(ctx context.Context, _ none) ([]sessions.Sighting, error
 func (s *server) awaitLetter(_ context.Context, limit time.Duration) (none, error) {
 	for deadline := time.Now().Add(limit); time.Now().Before(deadline) && s.connected.Err() == nil; time.Sleep(50 * time.Millisecond) {
 		for _, t := range s.threads() {
-			if letters, err := inbox.Collect[none](s.folder(t).Mailbox()); len(letters) > 0 || err != nil {
-				return none{}, err
+			if letters, _ := inbox.Collect[none](s.folder(t).Mailbox()); len(letters) > 0 { // a survey tells of one that cannot be read
+				return none{}, nil
 			}
 		}
 	}

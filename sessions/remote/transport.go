@@ -3,7 +3,6 @@ package remote
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -112,12 +111,7 @@ func (m *Machine) controlSocket() string {
 	if err != nil || info.Mode() != os.ModeDir|0o700 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
 		return ""
 	}
-	return filepath.Join(dir, digest(fmt.Sprintf("%q %q %q", m.fleet.home.State, m.SSH, m.SSHArgs), 8))
-}
-
-func digest(s string, bytes int) string {
-	sum := sha256.Sum256([]byte(s))
-	return fmt.Sprintf("%x", sum[:bytes])
+	return filepath.Join(dir, text.Digest(fmt.Sprintf("%q %q %q", m.fleet.home.State, m.SSH, m.SSHArgs)))
 }
 
 var (
