@@ -1,5 +1,5 @@
-// Package atomicfile is the one door for changing files. A reader sees each change whole or not at all, and tests
-// can kill the program on either side of it.
+// Package atomicfile changes files in steps that tests can kill the program between. A reader sees a Write or a
+// Rename whole or not at all.
 package atomicfile
 
 import (
@@ -13,11 +13,13 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"agents/internal/clock"
 	"agents/internal/crash"
 )
 
-// Write replaces path by rename, once the data is on disk. It makes missing folders, private to the user.
+// Write replaces path by rename, and returns once that is on disk. It makes missing folders, private to the user.
 // The file in flight has a name that starts with a dot.
 func Write(path string, data []byte, perm fs.FileMode) error { return write(path, data, perm, true) }
 
@@ -37,16 +39,32 @@ func write(path string, data []byte, perm fs.FileMode, sync bool) error {
 	if err != nil {
 		return err
 	}
-	if _, err = f.Write(data); err == nil && sync {
+	// Some file systems tell of a failed write only at a close, so that comes before the rename. A second descriptor
+	// keeps the lock until then, or the file would pass for a leftover.
+	held, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err == nil {
+		defer unix.Close(held)
+		_, err = f.Write(data)
+	}
+	if err == nil && sync {
 		err = f.Sync()
 	}
-	if err = errors.Join(err, f.Chmod(perm)); err == nil {
+	if err = errors.Join(err, f.Chmod(perm), f.Close()); err == nil {
 		err = Rename(f.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(f.Name())
+	} else if sync {
+		syncFolder(dir)
 	}
-	return errors.Join(err, f.Close())
+	return err
+}
+
+// syncFolder makes a rename outlast a power cut, where the file system can. The file is in place either way.
+func syncFolder(dir string) {
+	if f, err := os.Open(dir); err == nil {
+		_, _ = f.Sync(), f.Close()
+	}
 }
 
 // Append adds data to path in one write, so that appends from several processes do not mix.

@@ -52,12 +52,12 @@ func (r *Reader) Refs(ctx context.Context, names ...string) (map[string]string, 
 		if refs[name] != "" {
 			continue
 		}
-		switch hash := readLoose(filepath.Join(r.commonDir, name)); {
-		case hash == "":
+		switch hash, loose := readLoose(filepath.Join(r.commonDir, name)); {
+		case !loose:
 			notLoose = append(notLoose, name)
 		case plumbing.IsHash(hash):
 			refs[name] = hash
-		default: // it names another ref
+		default: // it names another ref, or cannot be read
 			return r.repo.ListRefs(ctx, names...)
 		}
 	}
@@ -73,16 +73,27 @@ func (r *Reader) Refs(ctx context.Context, names ...string) (map[string]string, 
 	return refs, nil
 }
 
-// readLoose returns what a ref's own file holds, if there is one. It takes three system calls, where os.ReadFile takes ten.
-func readLoose(path string) string {
+// ReadRef returns the commit of one ref of a clone, read in process. It is "" for a ref that does not exist.
+func ReadRef(ctx context.Context, clone, ref string) (string, error) {
+	reader, err := NewReader(clone)
+	if err != nil {
+		return "", err
+	}
+	refs, err := reader.Refs(ctx, ref)
+	return refs[ref], err
+}
+
+// readLoose returns what can be read of a ref's own file, and whether there may be one. It takes three system calls,
+// where os.ReadFile takes ten.
+func readLoose(path string) (content string, loose bool) {
 	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return ""
+		return "", !errors.Is(err, syscall.ENOENT) && !errors.Is(err, syscall.ENOTDIR)
 	}
 	defer syscall.Close(fd)
-	var content [64]byte
-	n, _ := syscall.Read(fd, content[:])
-	return strings.TrimSpace(string(content[:max(n, 0)]))
+	var raw [64]byte
+	n, err := syscall.Read(fd, raw[:])
+	return strings.TrimSpace(string(raw[:max(n, 0)])), !errors.Is(err, syscall.EISDIR)
 }
 
 // readPackedRefs reads that file again only once git has replaced it.

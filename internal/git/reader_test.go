@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -113,5 +115,23 @@ func TestRefsAreReadInOtherFormats(t *testing.T) {
 	refs, err := reader.Refs(t.Context(), "refs/heads/main", "refs/heads/none")
 	if want := testrig.Git(t, dir, "rev-parse", "HEAD"); err != nil || len(refs) != 1 || refs["refs/heads/main"] != want {
 		t.Errorf("got %v, %v; want %s", refs, err, want)
+	}
+}
+
+func TestARefThatCannotBeReadIsNotTakenFromThePackedOnes(t *testing.T) {
+	dir := testrig.Repo(t, t.TempDir())
+	testrig.Git(t, dir, "branch", "side")
+	testrig.Git(t, dir, "pack-refs", "--all")
+	loose := filepath.Join(dir, ".git", "refs", "heads", "side")
+	for damage, do := range map[string]func() error{
+		"empty":            func() error { return os.WriteFile(loose, nil, 0o600) },
+		"cannot be opened": func() error { return os.Symlink(loose, loose) },
+	} {
+		testrig.Must(t, do())
+		got, _ := git.ReadRef(t.Context(), dir, "refs/heads/side")
+		if want := testrig.Git(t, dir, "for-each-ref", "--format=%(objectname)", "refs/heads/side"); got != "" && !strings.Contains(want, got) {
+			t.Errorf("%s: got %q, and git says %q", damage, got, want)
+		}
+		testrig.Must(t, os.Remove(loose))
 	}
 }
