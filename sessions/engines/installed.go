@@ -42,10 +42,10 @@ func releaseOf(kind string) release {
 }
 
 // How long an engine has to answer: when threads are waiting to be opened, and when it matters more to know.
-const brief, patient = 2 * time.Second, 30 * time.Second
+const shortWait, longWait = 2 * time.Second, 30 * time.Second
 
-// fit holds the programs that this process has found new enough. A refusal is not kept, so an upgrade ends it.
-var fit struct {
+// newEnough holds the programs that this process has found new enough. A refusal is not kept, so an upgrade ends it.
+var newEnough struct {
 	sync.Mutex // threads that open side by side ask once
 	programs   []string
 }
@@ -58,13 +58,13 @@ func CheckInstalled(e threads.Engine) error {
 		return err
 	}
 	r, program := releaseOf(e.Kind), config.ExpandHome(e.Command[0])
-	fit.Lock()
-	defer fit.Unlock()
-	if slices.Contains(fit.programs, program) || r.tested == "" || filepath.Base(program) != e.Kind {
+	newEnough.Lock()
+	defer newEnough.Unlock()
+	if slices.Contains(newEnough.programs, program) || r.tested == "" || filepath.Base(program) != e.Kind {
 		return nil
 	}
-	if version, _ := r.version(context.Background(), e, brief); build.Older(version, r.tested) {
-		help, _ := ask(context.Background(), e, "--help", patient)
+	if version, _ := r.version(context.Background(), e, shortWait); build.Older(version, r.tested) {
+		help, _ := ask(context.Background(), e, "--help", longWait)
 		for _, word := range r.needs {
 			if strings.Contains(help, "--help") && !strings.Contains(help, word) {
 				return fault.New(fault.EngineMissing, "%s %s is too old: its --help has no %q", e.Kind, version, word).
@@ -72,7 +72,7 @@ func CheckInstalled(e threads.Engine) error {
 			}
 		}
 	}
-	fit.programs = append(fit.programs, program)
+	newEnough.programs = append(newEnough.programs, program)
 	return nil
 }
 
@@ -96,7 +96,7 @@ func Describe(ctx context.Context, e threads.Engine) (string, error) {
 	} else if err != nil {
 		return "", fmt.Errorf("%w; the tested version is %s", err, r.tested)
 	}
-	switch version, err := r.version(ctx, e, patient); {
+	switch version, err := r.version(ctx, e, longWait); {
 	case err != nil:
 		return "", err
 	case version == r.tested:

@@ -30,11 +30,11 @@ func launchCodex(s Start) (Launch, error) {
 	if s.Conversation != "" {
 		argv = append(argv, "resume")
 	}
-	argv = append(argv, s.agentArgs("--ask-for-approval", "never")...)
+	both := []string{"--dangerously-bypass-approvals-and-sandbox", "--yolo", "--full-auto", "--approve-for-me"} // set the sandbox and the approvals
+	argv = append(argv, s.agentArgs([]string{"--ask-for-approval", "never"}, append(both, "-a")...)...)
 	if !s.chose(argv, "--no-daemon") { // the shared server would give it another pane's environment, and outlive it
 		argv = append(argv, "--no-daemon")
 	}
-	both := []string{"--dangerously-bypass-approvals-and-sandbox", "--yolo", "--full-auto", "--approve-for-me"}
 	if !s.chose(argv, append(both, "--sandbox", "-s")...) {
 		argv = append(argv, "--sandbox", "workspace-write")
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"agents/internal/atomicfile"
+	"agents/internal/git"
 	"agents/internal/jsonl"
 	"agents/internal/text"
 	"agents/sessions/engines"
@@ -24,7 +25,11 @@ func gemini() Driver {
 
 func launchGemini(s Start) (Launch, error) {
 	home := s.geminiHome()
-	l := Launch{Argv: slices.Concat(s.program(), s.agentArgs("--approval-mode", "yolo")), Env: []string{"GEMINI_CLI_HOME=" + home}}
+	yolo := []string{"--yolo", "-y"}
+	if arg := engines.SkipsPermissions(s.Engine); strings.HasPrefix(arg, "-") { // -y among other short flags
+		yolo = append(yolo, arg)
+	}
+	l := Launch{Argv: slices.Concat(s.program(), s.agentArgs([]string{"--approval-mode", "yolo"}, yolo...)), Env: []string{"GEMINI_CLI_HOME=" + home}}
 
 	const milliseconds = 1000 * hookSeconds
 	hooks := hookTable{}
@@ -59,11 +64,12 @@ func launchGemini(s Start) (Launch, error) {
 			l.Env = append(l.Env, "GEMINI_CLI_TRUSTED_FOLDERS_PATH="+path)
 		}
 	}
-	_, notLoggedIn := os.Stat(filepath.Join(home, ".gemini", "settings.json"))
+	_, err := os.Stat(filepath.Join(home, ".gemini", "settings.json"))
+	loggedIn := err == nil
 	switch {
 	case s.Conversation != "": // a prompt given beside this would go out without the history
 		l.Argv, l.Later = append(l.Argv, "--resume", s.Conversation), s.Prompt
-	case !trusted && notLoggedIn == nil: // it would start work behind its trust dialog, with no hooks and so no guard
+	case !trusted && loggedIn: // it would start work behind its trust dialog, with no hooks and so no guard
 		l.Later = s.Prompt
 	case s.Prompt != "":
 		l.Argv = append(l.Argv, "--prompt-interactive="+s.Prompt)
@@ -131,11 +137,7 @@ func (s Start) geminiTrusts(home, dir string) (trusted, known bool) {
 }
 
 func within(path, top string) bool {
-	resolve := func(path string) string {
-		resolved, _ := filepath.EvalSymlinks(path)
-		return cmp.Or(resolved, path)
-	}
-	rel, err := filepath.Rel(resolve(top), resolve(path))
+	rel, err := filepath.Rel(git.RealPath(top), git.RealPath(path))
 	return err == nil && filepath.IsLocal(rel)
 }
 

@@ -13,7 +13,6 @@ import (
 	"agents/internal/atomicfile"
 	"agents/internal/config"
 	"agents/internal/git"
-	"agents/sessions/engines"
 	"agents/threads"
 )
 
@@ -65,24 +64,21 @@ func (s Start) program() []string {
 	return argv
 }
 
-// args are the arguments that config and the proposal chose. An unattended thread gets the
-// configured ones for that, or else these.
-func (s Start) args(unattended ...string) []string {
-	e := s.Engine
-	switch {
-	case !e.Unattended:
-		return slices.Clone(e.Args)
-	case len(e.UnattendedArgs) > 0:
-		return slices.Concat(e.Args, e.UnattendedArgs)
-	case engines.SkipsPermissions(e) != "":
-		return slices.Clone(e.Args)
+// args are the arguments that config and the proposal chose, with those that config has for an unattended thread.
+func (s Start) args() []string {
+	if s.Engine.Unattended {
+		return slices.Concat(s.Engine.Args, s.Engine.UnattendedArgs)
 	}
-	return slices.Concat(e.Args, unattended)
+	return slices.Clone(s.Engine.Args)
 }
 
-// agentArgs is args, and the model.
-func (s Start) agentArgs(unattended ...string) []string {
-	args := s.args(unattended...)
+// agentArgs is args, and the model. Where config has none for an unattended thread it gets unattended, a flag and
+// its value, unless the user chose that flag or one of its synonyms.
+func (s Start) agentArgs(unattended []string, synonyms ...string) []string {
+	args := s.args()
+	if s.Engine.Unattended && len(s.Engine.UnattendedArgs) == 0 && !s.chose(args, append(synonyms, unattended[0])...) {
+		args = append(args, unattended...)
+	}
 	if s.Engine.Model != "" && !s.chose(args, "--model", "-m") {
 		args = append(args, "--model", s.Engine.Model)
 	}
@@ -90,10 +86,11 @@ func (s Start) agentArgs(unattended ...string) []string {
 }
 
 // chose reports whether one of the flags is in the command or among args, so that ours must not be added.
+// A short one may have its value attached.
 func (s Start) chose(args []string, flags ...string) bool {
 	return slices.ContainsFunc(slices.Concat(s.Engine.Command, args), func(arg string) bool {
 		name, _, _ := strings.Cut(arg, "=")
-		return slices.Contains(flags, name)
+		return slices.Contains(flags, name) || len(arg) > 2 && slices.Contains(flags, arg[:2])
 	})
 }
 

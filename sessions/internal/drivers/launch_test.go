@@ -33,6 +33,11 @@ func TestTheUsersArgumentsTakeThePlaceOfOurs(t *testing.T) {
 		{threads.Spec{Engine: engines.Codex, Unattended: true, EngineArgs: []string{"--yolo"}}, "codex --yolo --no-daemon --add-dir", "approval"},
 		{threads.Spec{Engine: engines.Codex, Model: "a", EngineArgs: []string{"-s", "read-only", "-m", "b"}}, "-s read-only -m b", "--model"},
 		{threads.Spec{Engine: engines.Gemini, Model: "pro"}, "gemini --model pro --prompt-interactive=Go.", "yolo"},
+		{threads.Spec{Engine: engines.Codex, Unattended: true, EngineArgs: []string{"--sandbox", "danger-full-access"}}, "--ask-for-approval never", "on-request"},
+		{threads.Spec{Engine: engines.Codex, Unattended: true, EngineArgs: []string{"-sdanger-full-access"}}, "--ask-for-approval never", "--sandbox"},
+		{threads.Spec{Engine: engines.Codex, Unattended: true, EngineArgs: []string{"-a", "untrusted"}}, "-a untrusted", "approval"},
+		{threads.Spec{Engine: engines.Gemini, Unattended: true, EngineArgs: []string{"--approval-mode=auto_edit"}}, "auto_edit", "yolo"},
+		{threads.Spec{Engine: engines.Gemini, Unattended: true, EngineArgs: []string{"-dy"}}, "-dy", "yolo"},
 		{threads.Spec{Engine: engines.Muse, Model: "spark"}, "muse --model spark -- Go.", "trust"},
 	} {
 		l, err := startOf(t, c.spec).Launch()

@@ -21,7 +21,7 @@ func launchMuse(s Start) (Launch, error) {
 	hooks := hookTable{}
 	s.addGuard(hooks, "muse", hookSeconds, "", "PreToolUse")
 	s.placeHooks(".muse/hooks.json", hooks) // a project's own file is left alone; `guard connect` has another way in
-	argv := slices.Concat(s.program(), s.agentArgs("--approval-mode", "never"))
+	argv := slices.Concat(s.program(), s.agentArgs([]string{"--approval-mode", "never"}, "--yolo"))
 	if s.Conversation != "" {
 		return Launch{Argv: append(argv, "resume", s.Conversation), Later: s.Prompt}, nil
 	}
