@@ -91,7 +91,7 @@ func (c *Coordinator) leadEngine(ctx context.Context, f Founding) (engine thread
 		return engine, fault.New(fault.UnattendedNotAllowed, "engine %s has the argument %q, which skips permission prompts", name, arg).
 			WithFix("ask the user, then add --unattended")
 	}
-	if err := engines.CheckInstalled(engine); err != nil {
+	if err := engines.CheckInstalled(ctx, engine); err != nil {
 		return engine, err
 	}
 	return engine, sessions.CheckSocket(ctx, sessions.DefaultSocket())

@@ -67,7 +67,7 @@ func (c *Coordinator) proposeNew(ctx context.Context, slug threads.Slug, spec *t
 	defer done()
 	if slug != "" {
 		p, err = c.Project(ctx, slug)
-	} else if err = c.chooseEngine(spec); err == nil {
+	} else if err = c.chooseEngine(ctx, spec); err == nil {
 		p, notes, err = c.defaultProject(ctx, spec.Engine)
 	}
 	if err != nil {
@@ -109,7 +109,7 @@ func (p *Project) abandoned(ctx context.Context, spec threads.Spec) bool {
 }
 
 // chooseEngine names the spec's engine, and sees that it is installed.
-func (c *Coordinator) chooseEngine(spec *threads.Spec) error {
+func (c *Coordinator) chooseEngine(ctx context.Context, spec *threads.Spec) error {
 	cfg, err := c.state.Home.Load()
 	if err != nil {
 		return err
@@ -126,7 +126,7 @@ func (c *Coordinator) chooseEngine(spec *threads.Spec) error {
 	if err != nil {
 		return err
 	}
-	return engines.CheckInstalled(engine)
+	return engines.CheckInstalled(ctx, engine)
 }
 
 // defaultProject finds or makes the project for this checkout and branch. Each branch has its own, as a project has one base.
@@ -166,9 +166,9 @@ func (c *Coordinator) defaultProject(ctx context.Context, engine string) (*Proje
 }
 
 // Engines returns the coding agents that are installed.
-func (c *Coordinator) Engines() []string {
+func (c *Coordinator) Engines(ctx context.Context) []string {
 	cfg, _ := c.state.Home.Load() // whatever then uses one says what is wrong with the file
 	return slices.DeleteFunc(engines.Names(cfg), func(name string) bool {
-		return c.chooseEngine(&threads.Spec{Engine: name}) != nil || name == engines.Shell
+		return c.chooseEngine(ctx, &threads.Spec{Engine: name}) != nil || name == engines.Shell
 	})
 }

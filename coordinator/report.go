@@ -60,7 +60,7 @@ func (d Desk) Report(ctx context.Context, report threads.Report) (*store.Receipt
 	memo := d.folder.LastReport()
 	var last lastReport
 	raw, _ := os.ReadFile(memo)
-	if digest := state.ReportDigest(report) + os.Getenv("AGENTS_RUN"); json.Unmarshal(raw, &last) != nil || last.Digest != digest {
+	if digest := state.ReportDigest(report) + os.Getenv(threads.RunVariable); json.Unmarshal(raw, &last) != nil || last.Digest != digest {
 		last = lastReport{Status: report.Status, Digest: digest, Receipt: d.receipt("report", string(report.Status))}
 	}
 	if err := inbox.Post(d.folder.Mailbox(), sessions.Letter{News: threads.News{Report: &report}, Receipt: last.Receipt}); err != nil {

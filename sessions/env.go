@@ -34,7 +34,7 @@ func commandEnv(home config.Home, t *threads.Thread, callers []string) []string 
 
 // AdoptEnv gives a process in a pane of ours its caller's environment: the tmux server's own is as old as the server.
 func AdoptEnv(home config.Home, run threads.Run, env []string) {
-	own := []string{"AGENTS_OUTPUT=json", environ.Run + "=" + run.Token}
+	own := []string{"AGENTS_OUTPUT=json", threads.RunVariable + "=" + run.Token}
 	for _, name := range paneVariables {
 		if value, ok := os.LookupEnv(name); ok {
 			own = append(own, name+"="+value)

@@ -14,7 +14,6 @@ import (
 	"agents/internal/config"
 	"agents/internal/fault"
 	"agents/internal/proc"
-	"agents/sessions/internal/environ"
 	"agents/sessions/internal/tmux"
 	"agents/threads"
 )
@@ -72,7 +71,7 @@ func paneOf(run threads.Run, panes []tmux.Pane) (*tmux.Pane, error) {
 }
 
 func family(run threads.Run) proc.Family {
-	return proc.Family{Root: run.Launcher, Marker: environ.Run + "=" + run.Token}
+	return proc.Family{Root: run.Launcher, Marker: threads.RunVariable + "=" + run.Token}
 }
 
 // pipe is where a run's launcher collects its orders. It is there until the launcher has them.

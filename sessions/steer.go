@@ -15,15 +15,8 @@ type (
 	Answer = watch.Answer
 	// Sent is what became of a message.
 	Sent = watch.Outcome
-	// Delivery is the word for that.
+	// Delivery is the word for that: confirmed, queued or unconfirmed.
 	Delivery = watch.Delivery
-)
-
-// The deliveries.
-const (
-	Confirmed   = watch.Confirmed
-	Queued      = watch.Queued
-	Unconfirmed = watch.Unconfirmed
 )
 
 // NewMessage gives text its ID. from is how the worker is told who speaks.

@@ -7,10 +7,9 @@ import (
 	"agents/internal/config"
 )
 
-// The ways to land.
+// The ways to land, beside "push", which is what a route does that is neither.
 const (
 	LandLocal = "local"
-	LandPush  = "push"
 	LandPR    = "pr"
 )
 

@@ -14,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"agents/internal/fault"
+	"agents/internal/shellwords"
 	"agents/internal/text"
 )
 
@@ -160,5 +161,5 @@ func decodeSpec(item any, spec *Spec) error {
 	if spec.ID == "" {
 		return fault.New(fault.InvalidInput, "it has no id").WithFix(`add "id": a short name such as "api"`)
 	}
-	return cmp.Or(text.CheckCommand("command", spec.Command), text.CheckCommand("test_command", spec.TestCommand))
+	return cmp.Or(shellwords.CheckCommand("command", spec.Command), shellwords.CheckCommand("test_command", spec.TestCommand))
 }

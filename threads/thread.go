@@ -1,4 +1,5 @@
-// Package threads says what a thread is, in plain values that any machine can hold.
+// Package threads says what a thread is, in plain values that any machine can hold. It reads proposals, and the
+// two small files that tie a worktree or a process to its thread; it runs no program and opens no store.
 package threads
 
 import (

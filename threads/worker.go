@@ -11,6 +11,13 @@ import (
 	"agents/internal/proc"
 )
 
+// The variables that mark every process of a run, and of a landing's test, so that one which leaves its parent can
+// still be found.
+const (
+	RunVariable     = "AGENTS_RUN"
+	LandingVariable = "AGENTS_LANDING"
+)
+
 // Worker is a caller that runs inside a thread. A name that is missing or malformed is empty.
 type Worker struct {
 	Project Slug `json:"project"`

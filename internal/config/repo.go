@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"agents/internal/fault"
+	"agents/internal/shellwords"
 	"agents/internal/text"
 )
 
@@ -59,7 +60,7 @@ func LoadRepo(clone string) (Repo, error) {
 		*field.to = slices.DeleteFunc(*field.to, func(s string) bool { return s == "" })
 	}
 	for _, line := range slices.Concat(r.Setup, r.Teardown, []string{r.TestCommand}) {
-		if err := text.CheckCommand(fmt.Sprintf("the command %q", text.Clip(line, 80)), line); err != nil {
+		if err := shellwords.CheckCommand(fmt.Sprintf("the command %q", text.Clip(line, 80)), line); err != nil {
 			return Repo{}, fmt.Errorf("%s: %w", path, err)
 		}
 	}

@@ -22,6 +22,9 @@ import (
 	"agents/internal/text"
 )
 
+// Variable marks every process of one command.
+const Variable = "AGENTS_COMMAND"
+
 const (
 	maxLog = 32 << 20
 	grace  = 2 * time.Second
@@ -67,7 +70,7 @@ func (c Command) Run(ctx context.Context) error {
 		return err
 	}
 	fmt.Fprintf(log, "$ %s\n", c.Script)
-	family := proc.Family{Marker: "AGENTS_COMMAND=" + rand.Text()}
+	family := proc.Family{Marker: Variable + "=" + rand.Text()}
 	cmd := exec.Command("/bin/sh", "-c", c.Script)
 	// The pty does not control it: a prompt on /dev/tty fails instead of hanging, and no pager starts.
 	cmd.Dir, cmd.Env, cmd.Stdin = c.Dir, slices.Concat(c.Env, []string{family.Marker, "PAGER=cat", "GIT_PAGER=cat"}), strings.NewReader("")

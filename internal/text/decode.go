@@ -104,11 +104,3 @@ func TooLarge(what string, limit int) *fault.Error {
 	return fault.New(fault.TooLarge, "%s is over the limit of %s", what, size).
 		WithFix("shorten it, or put the bulk in a file and name that file")
 }
-
-// CheckCommand refuses a line of shell with a no-break space before any quote: a shell would take it for part of a word.
-func CheckCommand(key, line string) error {
-	if at := strings.IndexAny(line, "\u00a0'\""); at >= 0 && line[at] >= utf8.RuneSelf {
-		return fault.New(fault.InvalidInput, "%s has a no-break space where a plain one belongs", key).WithFix("type its spaces again")
-	}
-	return nil
-}

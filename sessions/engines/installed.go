@@ -53,7 +53,7 @@ var newEnough struct {
 // CheckInstalled refuses an engine whose program is not on this machine's PATH, or is too old to start: older than
 // the tested version, and without one of our flags. A wrapper by another name is not asked, and one that does not
 // say is given its chance.
-func CheckInstalled(e threads.Engine) error {
+func CheckInstalled(ctx context.Context, e threads.Engine) error {
 	if err := checkOnPath(e); err != nil {
 		return err
 	}
@@ -63,14 +63,17 @@ func CheckInstalled(e threads.Engine) error {
 	if slices.Contains(newEnough.programs, program) || r.tested == "" || filepath.Base(program) != e.Kind {
 		return nil
 	}
-	if version, _ := r.version(context.Background(), e, shortWait); build.Older(version, r.tested) {
-		help, _ := ask(context.Background(), e, "--help", longWait)
+	if version, _ := r.version(ctx, e, shortWait); build.Older(version, r.tested) {
+		help, _ := ask(ctx, e, "--help", longWait)
 		for _, word := range r.needs {
 			if strings.Contains(help, "--help") && !strings.Contains(help, word) {
 				return fault.New(fault.EngineMissing, "%s %s is too old: its --help has no %q", e.Kind, version, word).
 					WithFix("upgrade it to %s or newer, or choose another engine with --engine", r.tested)
 			}
 		}
+	}
+	if err := ctx.Err(); err != nil { // it was not heard out
+		return err
 	}
 	newEnough.programs = append(newEnough.programs, program)
 	return nil
@@ -102,7 +105,7 @@ func Describe(ctx context.Context, e threads.Engine) (string, error) {
 	case version == r.tested:
 		return version + ", the tested version", nil
 	case build.Older(version, r.tested):
-		return "", cmp.Or[error](CheckInstalled(e),
+		return "", cmp.Or[error](CheckInstalled(ctx, e),
 			fault.New(fault.EngineMissing, "%s %s is older than the tested %s, and may refuse our flags", e.Name, version, r.tested).WithFix("upgrade it"))
 	default:
 		return fmt.Sprintf("%s; the tested version is %s, and what cannot be read shows as unknown or unconfirmed", cmp.Or(version, "installed"), r.tested), nil

@@ -169,7 +169,7 @@ func (s *server) engines(ctx context.Context, list []threads.Engine) ([]*fault.E
 	s.adopt(ctx)
 	found := make([]*fault.Error, len(list))
 	for i, engine := range list {
-		if err := engines.CheckInstalled(engine); err != nil {
+		if err := engines.CheckInstalled(ctx, engine); err != nil {
 			found[i] = fault.From(err)
 		}
 	}

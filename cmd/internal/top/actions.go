@@ -248,7 +248,7 @@ func (m *model) newThread() {
 	if t := m.board.selected(); t != nil && slug == "" && coordinator.SlugHere() == "" {
 		slug = t.Project
 	}
-	choices := append([]string{""}, m.c.Engines()...) // the first leaves the choice to the project
+	choices := append([]string{""}, m.c.Engines(m.ctx)...) // the first leaves the choice to the project
 	d := &dialog{body: "What should it do?"}
 	retitle := func() {
 		d.title = fmt.Sprintf("New thread in %s, with %s", cmp.Or(slug, "this repository"), cmp.Or(choices[0], "the default engine"))

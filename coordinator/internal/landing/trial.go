@@ -54,7 +54,9 @@ func (t Trial) Run(ctx context.Context, commit string, commands []string, log st
 	return v, err
 }
 
-func (t Trial) family() proc.Family { return proc.Family{Marker: "AGENTS_LANDING=" + t.Tree.Token} }
+func (t Trial) family() proc.Family {
+	return proc.Family{Marker: threads.LandingVariable + "=" + t.Tree.Token}
+}
 
 // Sweep ends the processes and removes the worktree of the last run, also one whose runner was killed.
 func (t Trial) Sweep(ctx context.Context) error {

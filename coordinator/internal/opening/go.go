@@ -86,7 +86,7 @@ func Reopen(ctx context.Context, p *state.Project, ids []threads.ID, emit func(*
 			return nil, nil
 		}
 		plan.Socket = socket
-		return nil, engines.CheckInstalled(plan.Engine)
+		return nil, engines.CheckInstalled(ctx, plan.Engine)
 	}
 	return order{Project: p, verb: "reopen", plan: asBefore, emit: emit}.carryOut(ctx, ids)
 }

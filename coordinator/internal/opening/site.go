@@ -82,7 +82,7 @@ func (pl *planner) meet(ctx context.Context, ids []threads.ID) (leave func(), er
 // place sees that the thread's machine can run the engine, having chosen one for "auto".
 func (pl *planner) place(ctx context.Context, t *threads.Thread, engine threads.Engine) (notes []string, err error) {
 	if t.Machine == "" {
-		return nil, engines.CheckInstalled(engine)
+		return nil, engines.CheckInstalled(ctx, engine)
 	}
 	if err := pl.cfg.CheckMachine(t.Machine); err != nil {
 		return nil, err

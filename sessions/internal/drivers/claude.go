@@ -21,7 +21,7 @@ func claude() Driver {
 }
 
 func launchClaude(s Start) (Launch, error) {
-	argv := slices.Concat(s.program(), s.agentArgs([]string{"--dangerously-skip-permissions"}))
+	argv := slices.Concat(s.program(), s.agentArgs([]string{"--dangerously-skip-permissions"}, "--allow-dangerously-skip-permissions"))
 	if !s.chose(argv, "--permission-mode", "--dangerously-skip-permissions") {
 		argv = append(argv, "--permission-mode", "manual") // its default asks a server instead of a person
 	}

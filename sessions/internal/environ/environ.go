@@ -7,21 +7,19 @@ import (
 	"strings"
 
 	"agents/internal/git"
+	"agents/internal/ptyrun"
+	"agents/threads"
 )
 
-// The variables that the launcher sets for itself.
-const (
-	// Run marks every process of a run, so that one which leaves its parent can still be found.
-	Run = "AGENTS_RUN"
-	// Folder tells a state hook whose it is. Without it the hook does nothing.
-	Folder = "AGENTS_FOLDER"
-)
+// Folder is the variable that tells a state hook whose it is. Without it the hook does nothing.
+const Folder = "AGENTS_FOLDER"
 
 // Inheritable is a caller's environment less its engine's session, its own run, its folder, and a git hook's
 // repository. The user's own settings for an engine, which look much the same, pass.
 func Inheritable(env []string) []string {
-	return Without(git.CleanEnv(env), strings.Fields(Run+" "+Folder+`
-		AGENTS_COMMAND AGENTS_PROJECT AGENTS_THREAD AGENTS_BRIEF AGENTS_PORT PWD OLDPWD
+	env = Without(git.CleanEnv(env), threads.RunVariable, threads.LandingVariable, ptyrun.Variable, Folder)
+	return Without(env, strings.Fields(`
+		AGENTS_PROJECT AGENTS_THREAD AGENTS_BRIEF AGENTS_PORT PWD OLDPWD
 		AI_AGENT CLAUDECODE CLAUDE_PID CLAUDE_EFFORT CLAUDE_PROJECT_DIR CLAUDE_ENV_FILE
 		CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_EXECPATH CLAUDE_CODE_SSE_PORT CLAUDE_CODE_SESSION_ID CLAUDE_CODE_SESSION_ATTENDED
 		CLAUDE_CODE_CHILD_* CLAUDE_CODE_MESSAGING_* CLAUDE_CODE_STARTER_* CLAUDE_CODE_PERSONS_*
