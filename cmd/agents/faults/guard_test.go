@@ -111,8 +111,8 @@ func writing(path, content string) string {
 // importing is a call that the built-in architecture rule fires on.
 func importing(name string) string { return writing("domain/"+name+".py", "import boto3") }
 
-func (s *shop) hook(call string, env ...string) testrig.Output {
-	return s.With(env...).Feed(call, "guard", "hook", "--agent", "claude-code")
+func (s *shop) hook(call string) testrig.Output {
+	return s.Feed(call, "guard", "hook", "--agent", "claude-code")
 }
 
 func withRules(s *shop) { s.commit(s.Clone, ".agents-rules.toml", rules) }

@@ -58,13 +58,14 @@ func (j *judge) workerPush() {
 			moves("push", c, j.pushedBranches(g, switched)...)
 		}
 		moves("branch", c, movedBranches(g, switched)...)
-		if created := g.Value("-b -c --create"); argv.In(g.Sub, "checkout switch") && created != "" {
+		switch created := g.Value("-b -c --create"); {
+		case argv.In(g.Sub, "checkout switch") && created != "":
 			switched, made[created] = created, true
-		} else if g.Sub == "branch" && len(g.Flags) == 0 {
+		case g.Sub == "branch" && len(g.Flags) == 0:
 			made[g.Operand(0)] = !j.hasRef(g.Dir, "refs/heads/"+g.Operand(0))
-		} else if g.Sub == "branch" && g.Has("-m --move") && len(g.Operands) == 1 {
+		case g.Sub == "branch" && g.Has("-m --move") && len(g.Operands) == 1:
 			switched, made[g.Operand(0)] = g.Operand(0), true
-		} else if argv.In(g.Sub, "checkout switch") && g.Dashes < 0 && len(g.Operands) == 1 {
+		case argv.In(g.Sub, "checkout switch") && g.Dashes < 0 && len(g.Operands) == 1:
 			if switched = g.Operand(0); g.Has("-d --detach") || !j.hasRef(g.Dir, "refs/heads/"+switched) {
 				switched = ""
 			}
