@@ -157,7 +157,7 @@ func (p *Project) retire(ctx context.Context, id threads.ID, options ArchiveOpti
 		return a, nil
 	}
 	status := t.Status
-	if status == threads.Running || status == threads.Queued {
+	if status == threads.Running || status == threads.Queued || status == threads.Orphaned {
 		status = threads.Stopped
 	}
 	ended, err := p.state.End(ctx, id, threads.Intent{To: status})

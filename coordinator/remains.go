@@ -101,10 +101,11 @@ func (a *Archival) dropBranch(ctx context.Context, t *threads.Thread) {
 		a.Unlanded = []Unlanded{{Thread: t.ID, Branch: c.Branch}}
 		return
 	}
-	if at, err := repo.CheckedOutAt(ctx, ref); c.Adopted || at != "" || err != nil {
-		return
+	at, err := repo.CheckedOutAt(ctx, ref)
+	if err == nil && at == "" && !c.Adopted {
+		err = repo.DeleteRef(ctx, ref, tip)
 	}
-	if err := repo.DeleteRef(ctx, ref, tip); err != nil {
+	if err != nil {
 		a.Notes = append(a.Notes, fmt.Sprintf("branch %s stays: %v", c.Branch, err))
 	}
 }

@@ -99,7 +99,11 @@ type Worktree struct {
 
 // Worktrees lists the repository's checkouts, the main one first.
 func (r Repo) Worktrees(ctx context.Context) ([]Worktree, error) {
-	fields, err := r.Fields(ctx, "worktree", "list", "--porcelain", "-z")
+	list := []string{"worktree", "list", "--porcelain", "-z"}
+	fields, err := r.Fields(ctx, list...)
+	for tries := 3; err != nil && tries > 0; tries-- { // git dies on one that is being added or removed just then
+		fields, err = r.Fields(ctx, list...)
+	}
 	var all []Worktree
 	for _, field := range fields {
 		switch key, value, _ := strings.Cut(field, " "); key {

@@ -106,7 +106,7 @@ func TestAMessageSentAgainAfterACutArrivesOnce(t *testing.T) {
 		awaitFile(s.T, tree+"/heard")
 		before := strings.Count(s.Agents("log", "shop").Stdout, `"what":"send"`)
 		wasCut := cut("send", "shop", id, "--text", "first")
-		if strings.Count(s.Agents("log", "shop").Stdout, `"what":"send"`) == before {
+		if log := s.Agents("log", "shop").Stdout; strings.Count(log, `"what":"send"`) == before || strings.Contains(log, "unfinished") {
 			s.do("send", "shop", id, "--text", "first")
 		}
 		box.Settle()

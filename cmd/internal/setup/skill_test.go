@@ -25,6 +25,7 @@ command = ["sh", "-c", '''
 if [ $AGENTS_THREAD = api ]; then
 	stty -icanon -echo
 	for what in download install; do printf 'May I %s?\n' $what; head -c 1 >/dev/null; printf '\033[H\033[2J'; done
+	echo ready; sed '/The lead refused/q' >/dev/null
 elif [ ! -e ../told ]; then
 	agents report --status blocked --text 'Which limit?'; echo ready; read -r line; touch ../told; exec cat
 fi
