@@ -3,8 +3,9 @@ package ledger
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"time"
+
+	"github.com/segmentio/encoding/json"
 
 	"agents/guard/internal/rules"
 	"agents/internal/store"

@@ -2,12 +2,13 @@ package ledger
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/segmentio/encoding/json" // quicker, and every answer waits for its record
 
 	"agents/internal/store"
 )
