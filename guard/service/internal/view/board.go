@@ -114,7 +114,7 @@ func threadCard(c Card) Node {
 		latest = P(Class("said clamp"), B(plain("Asks ("+c.Prompt.Tool+"):")), plain(" "+c.Prompt.Summary))
 	case c.Cause != "":
 		latest = para("said clamp", c.Cause)
-	case c.Report != nil:
+	case c.Report != nil && c.Report.Text != "":
 		latest = P(Class("said clamp"), B(Class("label"), Textf("%s:", c.Report.Status)), plain(" "+c.Report.Text))
 	}
 	if c.Group == threads.GroupWorking && c.Report != nil && c.Report.Progress != nil {
