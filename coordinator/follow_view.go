@@ -33,6 +33,9 @@ func (v *View) addLanding(t *threads.Thread) {
 	}
 	if l := t.Landing; l != nil && !t.Archived {
 		v.Landing = &LandingView{Way: l.Route.Way, Stage: l.Stage, Why: l.Why, Rounds: l.Rounds, Pin: l.Pin}
+		if l.Why == landing.NotDone && landing.Ready(t, t.Standing.Head).Head != "" { // the runner is in a test, and has yet to see that
+			v.Landing.Stage, v.Landing.Why = threads.StageQueued, ""
+		}
 	}
 }
 

@@ -7,6 +7,9 @@ import (
 	"agents/threads"
 )
 
+// NotDone is why most landings wait.
+const NotDone = "it has not been reported done"
+
 // Readiness says whether a followed thread has a head to land.
 type Readiness struct {
 	Head string
@@ -23,7 +26,7 @@ func Ready(t *threads.Thread, tip string) Readiness {
 	case l.PinDone, l.Pin != "" && done == l.Pin:
 		return Readiness{Head: l.Pin}
 	case done == "":
-		return Readiness{Why: "it has not been reported done"}
+		return Readiness{Why: NotDone}
 	case l.Pin != "":
 		return Readiness{Astray: true, Why: fmt.Sprintf("it is pinned to %s, and what was reported done is %s", git.Short(l.Pin), git.Short(done))}
 	case t.Accepted == nil && tip != done:

@@ -111,7 +111,7 @@ func (w *Watcher) deliver(ctx context.Context) {
 		switch {
 		case !slices.Contains(w.post.pasted, id):
 			w.conclude(id, Outcome{Delivery: Confirmed})
-		case why == typedUnseen:
+		case why == typedUnseen, w.run.Engine.Kind == engines.Shell && ctx.Err() != nil: // a command need not read, and its exit is told
 			w.conclude(id, Outcome{Delivery: Unconfirmed, Why: why})
 		default:
 			w.giveUp(id, why)
