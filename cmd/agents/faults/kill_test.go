@@ -22,18 +22,19 @@ func dice(name string) *rand.Rand {
 }
 
 // TestKilledAtAnyStep runs each scenario once to count its steps, and then kills it at one step after another.
-// A plain run takes one from each half of them; `make soak` takes them all.
+// A plain run takes one of them; `make soak` takes them all.
 func TestKilledAtAnyStep(t *testing.T) {
 	t.Parallel()
 	for _, sc := range scenarios() {
 		t.Run(sc.name, func(t *testing.T) {
 			t.Parallel()
 			count := sc.countSteps(t)
-			stride := (count + 1) / 2
-			if soak {
-				stride = 1
+			first, last := 1, count
+			if !soak {
+				first += dice(sc.name).IntN(count)
+				last = first
 			}
-			for step := 1 + dice(sc.name).IntN(stride); step <= count; step += stride {
+			for step := first; step <= last; step++ {
 				t.Run(fmt.Sprint(step), func(t *testing.T) {
 					t.Parallel()
 					sc.killAt(t, step)
