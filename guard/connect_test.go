@@ -59,12 +59,12 @@ func TestConnectThenDisconnectLeavesEveryByte(t *testing.T) {
 		"husky":            `hook .husky/_/pre-commit "/usr/bin/env sh"; echo '*' > .husky/_/.gitignore; git config core.hooksPath .husky/_`,
 		"tracked hooks":    `hook .husky/pre-commit; git add -A; git commit -qm Hook; git config core.hooksPath .husky`,
 		"shared hooks":     `hook "$HOME/hooks/commit-msg"; git config core.hooksPath '~/hooks'`,
-		"linked worktree":  `hook .git/hooks/pre-commit; git worktree add -q ../linked`,
+		"linked worktree":  `hook "$HOME/check"; ln -s "$HOME/check" .git/hooks/pre-commit; git worktree add -q ../linked`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := testrig.NewWorld(t)
-			around := filepath.Join(w.Dir, "a 'b' $c")
+			around := filepath.Join(w.Dir, "a 'b' $c [\"d\\")
 			w.Clone = testrig.Repo(t, around+"/shop")
 			if sh(w, hook+setUp); name == "linked worktree" {
 				w.Clone = around + "/linked"
@@ -100,6 +100,62 @@ func TestDisconnectKeepsWhatTheUserAddedSince(t *testing.T) {
 	got := sh(w, "cat .claude/* .git/hooks/pre-commit; grep -v '^#' .git/info/exclude; LC_ALL=C ls -A")
 	if want := "{\n  \"model\": \"big\"\n}\n#!/bin/sh\nmake lint\nmine\n.claude\n.git\nREADME.md\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestNothingOfTheUsersIsLost(t *testing.T) {
+	const (
+		connect  = "agents guard connect --agent claude-code --mode enforce >/dev/null; "
+		undo     = "; agents guard disconnect >/dev/null; "
+		settings = "mkdir -p .claude; f=.claude/settings.local.json; change() { sed \"$1\" $f > x; mv x $f; }; "
+		linked   = `printf '#!/bin/sh\necho "${0##*/}"' > "$HOME/check"; chmod +x "$HOME/check"; ln -s "$HOME/check" .git/hooks/pre-commit; `
+		commit   = "git commit -q --allow-empty -m Empty"
+	)
+	for name, c := range map[string]struct{ script, want string }{
+		"a setting that connect replaced": {
+			`f=.agents-guard.json; echo '{"mode":"observe"}' > $f; ` + connect + `change 's/{/{"project":"a",/'` + undo + `cat $f`,
+			`{"project":"a","mode":"observe"}`,
+		},
+		"their own way to run the guard": {
+			`echo '{"hooks":{"PreToolUse":[{"hooks":[{"command":"/log && agents guard hook --agent claude-code"}]}]}}' > $f; ` +
+				connect + connect + `echo >> $f` + undo + `cat $f`,
+			`{"hooks":{"PreToolUse":[{"hooks":[{"command":"/log && agents guard hook --agent claude-code"}]}]}}`,
+		},
+		"a hook in our group": {
+			connect + `change 's/"hooks": \[/&{"command":"mine"},/'` + undo + `grep -oE 'mine|guard hook' $f`, "mine",
+		},
+		"a line that ends as ours does": {
+			`f=.git/info/exclude; echo sub/.agents-guard.json > $f; ` + connect + `echo mine >> $f` + undo + `cat $f`, "sub/.agents-guard.json\nmine",
+		},
+		"a link made since": {
+			`echo {} > $f; ` + connect + `mv $f "$HOME/s"; ln -s "$HOME/s" $f` + undo + `test -L $f; cat "$HOME/s"`, "{}",
+		},
+		"a file that another repository tracks": {
+			`git init -q ~/dots; echo {} > ~/dots/s; git -C ~/dots add s; ln -s ~/dots/s $f; ` + connect + `cat $f`, "{}",
+		},
+		"a file where the plugin goes": {
+			`mkdir -p .agents-guard-muse/.muse-plugin; echo mine > ~/s; ln -s ~/s .agents-guard-muse/.muse-plugin/plugin.json
+			agents guard connect --agent muse >/dev/null 2>&1 || cat ~/s`, "mine",
+		},
+		"a hook that replaced another": {
+			linked + connect + `f=.git/hooks/pre-commit; rm $f; echo mine > $f; ` + connect + `:` + undo + `cat $f`, "mine",
+		},
+		"a hook put where git now looks": {
+			linked + connect + `f=$(git rev-parse --git-path hooks)/pre-push; echo mine > "$f"; ` + connect + `:` + undo + `cat "$f"`, "mine",
+		},
+		"an include added since": {
+			linked + connect + `git config --add include.path mine` + undo + `git config --local --get-regexp 'include'`, "include.path mine",
+		},
+		"a hook's name, also once the repository has moved": {
+			linked + connect + commit + `; mv "$PWD" ~/moved; cd ~/moved; ` + commit, "pre-commit\npre-commit",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if got := strings.TrimSpace(sh(testrig.NewWorld(t), settings+c.script)); got != c.want {
+				t.Errorf("got %q, want %q", got, c.want)
+			}
+		})
 	}
 }
 

@@ -37,15 +37,14 @@ type Inactive struct {
 func Registered(loc git.Location) (agents []string, inactive []Inactive) {
 	for _, agent := range formats.Agents() {
 		settings, exists := disk.Real().Read(filepath.Join(loc.Top, agent.File))
-		command := registered(settings, agent)
-		if command == "" && (!exists || !isMuse(agent)) {
+		commands := registered(settings, agent)
+		if len(commands) == 0 && (!exists || !isMuse(agent)) {
 			continue
 		}
 		agents = append(agents, agent.Name)
 		why := ""
-		program, _, _ := strings.Cut(command, " guard hook")
-		switch program = strings.Trim(program, "'"); {
-		case filepath.IsAbs(program) && !strings.Contains(program, "'") && !disk.Real().Exists(program):
+		switch program := programOf(append(commands, "")[0]); {
+		case program != "" && !disk.Real().Exists(program):
 			why = program + " is gone; run agents guard connect again"
 		case agent.Name == "codex":
 			why = codexWaitsFor(loc)

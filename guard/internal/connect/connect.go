@@ -41,6 +41,7 @@ type plan struct {
 	journal *journal
 	writes  []write
 	hidden  []string // patterns for info/exclude
+	err     error    // the first reason to change nothing
 }
 
 type write struct {
@@ -56,12 +57,13 @@ func Connect(ctx context.Context, req Request) (Result, error) {
 	}
 	p := &plan{Request: req, journal: j}
 	for _, agent := range req.Agents {
-		err = cmp.Or(err, p.register(ctx, agent))
+		p.register(ctx, agent)
 	}
-	if err = cmp.Or(err, p.settings(ctx), p.preCommit(ctx)); err != nil {
-		return Result{}, err
+	p.settings(ctx)
+	p.preCommit(ctx)
+	if p.exclude(); p.err != nil {
+		return Result{}, p.err
 	}
-	p.exclude()
 	if !slices.Contains(j.Folders, req.Top) {
 		j.Folders = append(j.Folders, req.Top)
 	}
@@ -83,11 +85,6 @@ func (w write) apply() error {
 	if err := os.MkdirAll(filepath.Dir(w.Path), 0o755); err != nil {
 		return err
 	}
-	if _, err := os.Lstat(w.Aside); w.Aside != "" && err != nil {
-		if err := atomicfile.Rename(w.Path, w.Aside); err != nil {
-			return err
-		}
-	}
 	return atomicfile.Write(w.Path, []byte(w.content), modeOf(w.Path, w.Mode))
 }
 
@@ -98,6 +95,14 @@ func read(path string) (*string, error) {
 		return nil, nil
 	}
 	return new(string(raw)), err
+}
+
+func (p *plan) fail(err error) { p.err = cmp.Or(p.err, err) }
+
+func (p *plan) read(path string) *string {
+	current, err := read(path)
+	p.fail(err)
+	return current
 }
 
 func orEmpty(content *string) string { return *cmp.Or(content, new("")) }
@@ -112,47 +117,55 @@ func (p *plan) put(path, folder string, current *string, next string) *edit {
 	return e
 }
 
-// own reports whether a file of the checkout may be edited, and if so hides it from git status.
+// own reports whether a file may be edited, and if so hides it from git status. One that git tracks may not be,
+// be it here, in a submodule or in a repository that a link leads to.
 func (p *plan) own(ctx context.Context, path string) bool {
-	name, inside := strings.CutPrefix(path, p.Top+"/")
-	if !inside || disk.Within(path, p.CommonDir) {
+	if disk.Within(path, p.CommonDir) {
 		return true
 	}
-	if tracked, _ := git.At(p.Top).Run(ctx, "ls-files", "--", ":(literal)"+name); tracked != "" {
-		return false
+	dir := filepath.Dir(path)
+	for dir != "/" && !disk.Real().IsDir(dir) {
+		dir = filepath.Dir(dir)
 	}
-	p.Files = append(p.Files, name)
-	p.hidden = append(p.hidden, "/"+strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(name))
-	return true
+	tracked, err := git.At(dir).Run(ctx, "ls-files", "--", ":(literal)"+strings.TrimPrefix(path[len(dir):], "/"))
+	if name, inside := strings.CutPrefix(path, p.Top+"/"); inside && tracked == "" {
+		p.fail(err) // elsewhere there may be no repository
+		p.Files = append(p.Files, name)
+		p.hidden = append(p.hidden, "/"+asPattern(name))
+	}
+	return tracked == ""
 }
 
-func (p *plan) settings(ctx context.Context) error {
+// asPattern spells a path as a pattern of git's, on one line.
+func asPattern(path string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "\n", "?").Replace(path)
+}
+
+func (p *plan) settings(ctx context.Context) {
 	path := disk.Real().Resolve(filepath.Join(p.Top, rules.SettingsFile))
 	if !p.own(ctx, path) {
 		p.Notes = append(p.Notes, rules.SettingsFile+" is tracked, so it was not edited")
-		return nil
+		return
 	}
-	current, err := read(path)
-	if err != nil {
-		return err
-	}
+	current := p.read(path)
 	next := cmp.Or(orEmpty(current), "{}\n")
 	for _, key := range slices.Sorted(maps.Keys(p.Settings)) {
+		var err error
 		if next, err = jsonedit.Set(next, []string{key}, p.Settings[key]); err != nil {
-			return unreadable(path, err)
+			p.fail(unreadable(path, err))
+			return
 		}
 	}
 	e := p.put(path, p.Top, current, next)
 	if e.Keys == nil {
-		e.Keys = map[string]string{"": ""}
+		e.Keys = map[string]string{}
 	}
 	maps.Copy(e.Keys, p.Settings)
-	return nil
 }
 
 func (p *plan) exclude() {
 	path := disk.Real().Resolve(p.ExcludeFile())
-	current, _ := read(path) // one that cannot be read fails when it is written
+	current := p.read(path)
 	have := strings.Split(strings.ReplaceAll(orEmpty(current), "\r\n", "\n"), "\n")
 	var lines []string
 	for _, pattern := range p.hidden {

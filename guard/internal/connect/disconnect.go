@@ -2,8 +2,7 @@ package connect
 
 import (
 	"context"
-	"errors"
-	"io/fs"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,7 +50,14 @@ func Disconnect(ctx context.Context, loc git.Location) (result Result, was bool,
 	if j.Edits = kept; len(j.Folders) > 0 {
 		return result, true, j.save(loc)
 	}
-	return result, true, atomicfile.RemoveAll(filepath.Dir(journalPath(loc)))
+	dir := filepath.Dir(journalPath(loc))
+	if err := atomicfile.Remove(journalPath(loc)); err != nil {
+		return result, true, err
+	}
+	if atomicfile.RemoveEmpty(dir); disk.Real().Exists(dir + "/hooks") {
+		result.Notes = append(result.Notes, "hooks of yours are left in "+dir+"/hooks; move them to your own hooks folder")
+	}
+	return result, true, nil
 }
 
 // threadsNeed reports whether a line of info/exclude also hides a file in a thread's worktree.
@@ -67,40 +73,55 @@ func threadsNeed(loc git.Location, line string) bool {
 
 // undo takes our part out of the file. keep spares some of its Lines.
 func (e *edit) undo(keep func(line string) bool) error {
-	current, exists := disk.Real().Read(e.Path)
-	rest, before := current, string(e.Before)
-	var err error
+	path := disk.Real().Resolve(e.Path) // it may have become a link since
+	current, err := read(path)
+	if err != nil || current == nil {
+		return err
+	}
+	rest, before := *current, string(e.Before)
 	switch {
-	case !exists:
-	case e.After != nil && current == string(e.After) && !slices.ContainsFunc(e.Lines, keep):
+	case e.After != nil && rest == string(e.After) && !slices.ContainsFunc(e.Lines, keep):
 		rest = before
 	case e.List != nil:
-		if rest, err = jsonedit.Remove(rest, e.List, isOurs); err == nil {
+		if rest, err = unregister(rest, e.List); err == nil {
 			rest, err = jsonedit.Prune(rest, before, e.List)
 		}
 	case e.Keys != nil:
-		if rest, err = jsonedit.Remove(rest, nil, func(v *jsonedit.Value) bool { return e.Keys[v.Key] == v.Text() }); err == nil {
-			rest, err = jsonedit.Prune(rest, before, nil)
-		}
+		rest, err = unset(rest, before, e.Keys)
 	case e.Lines != nil:
 		for _, line := range slices.DeleteFunc(slices.Clone(e.Lines), keep) {
-			rest = strings.Replace(rest, line, "", 1)
+			rest = strings.Replace("\n"+rest, "\n"+line, "\n", 1)[1:]
 		}
 	default:
-		rest = ""
+		rest = before
 	}
 	switch {
 	case err != nil:
-		return unreadable(e.Path, err)
-	case e.Aside != "" && (rest == "" || rest == shebang+chain(e.Aside)):
-		if err := atomicfile.Rename(e.Aside, e.Path); !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return nil
-	case exists && e.Made && (rest == "" || rest == shebang):
-		return atomicfile.Remove(e.Path)
-	case rest != current:
-		return atomicfile.Write(e.Path, []byte(rest), modeOf(e.Path, e.Mode))
+		return unreadable(path, err)
+	case e.Made && (rest == "" || rest == shebang):
+		return atomicfile.Remove(path)
+	case rest != *current:
+		return atomicfile.Write(path, []byte(rest), modeOf(path, e.Mode))
 	}
 	return nil
+}
+
+// unset gives each member that still has our value the one that it had before, or removes it if it had none.
+func unset(settings, before string, ours map[string]string) (string, error) {
+	was, _ := jsonedit.Parse(before) // a file that we made had no members
+	now, _ := jsonedit.Parse(settings)
+	for key, value := range ours {
+		var err error
+		switch old := was.Get(key); {
+		case now.Get(key).Text() != value:
+		case old != nil:
+			settings, err = jsonedit.Set(settings, []string{key}, json.RawMessage(old.Raw))
+		default:
+			settings, err = jsonedit.Remove(settings, nil, func(v *jsonedit.Value) bool { return v.Key == key })
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	return jsonedit.Prune(settings, before, nil)
 }

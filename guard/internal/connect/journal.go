@@ -35,9 +35,8 @@ type edit struct {
 	Before, After []byte
 
 	List  []string          `json:",omitempty"` // our part is in this JSON list,
-	Keys  map[string]string `json:",omitempty"` // or is these JSON members,
-	Lines []string          `json:",omitempty"` // or these pieces of text, or else the whole file
-	Aside string            `json:",omitempty"` // where the file that was here has been moved
+	Keys  map[string]string `json:",omitzero"`  // or is these JSON members,
+	Lines []string          `json:",omitempty"` // or these runs of whole lines, or else the whole file
 }
 
 func journalPath(loc git.Location) string {
@@ -67,7 +66,6 @@ func loadJournal(loc git.Location) (*journal, error) {
 	for _, e := range j.Edits {
 		move(&e.Path)
 		move(&e.Folder)
-		move(&e.Aside)
 	}
 	j.Main = main
 	return j, nil
@@ -90,7 +88,7 @@ func (j *journal) note(path, folder string, current *string, next string) *edit 
 	i := slices.IndexFunc(j.Edits, func(e *edit) bool { return e.Path == path })
 	if i >= 0 && current != nil {
 		e := j.Edits[i]
-		if string(e.After) == *current || string(e.Before) == *current {
+		if e.After != nil && string(e.After) == *current || string(e.Before) == *current {
 			e.After = []byte(next)
 		} else {
 			e.After = nil // someone has added to it, so Before must never come back
@@ -102,7 +100,7 @@ func (j *journal) note(path, folder string, current *string, next string) *edit 
 		e.Mode, e.Before = info.Mode().Perm(), []byte(*current)
 	}
 	if i >= 0 {
-		e.Aside, j.Edits[i] = j.Edits[i].Aside, e
+		j.Edits[i] = e
 	} else {
 		j.Edits = append(j.Edits, e)
 	}

@@ -26,51 +26,39 @@ func (p *plan) guardLine() string {
 	return fmt.Sprintf("if [ -x %s ]; then %s guard pre-commit --text-output </dev/null || exit $?; fi%s", program, program, marker)
 }
 
-// chain runs the hook that was moved aside, if it was one that git ran.
-func chain(aside string) string {
-	hook := `"$(dirname "$0")"/` + shellwords.Join(filepath.Base(aside))
-	return fmt.Sprintf("if [ -x %s ]; then exec %s \"$@\"; fi\n", hook, hook)
-}
-
 // preCommit adds a line to the pre-commit hook, or goes in front of one that is not ours to edit.
-func (p *plan) preCommit(ctx context.Context) error {
+func (p *plan) preCommit(ctx context.Context) {
 	dir, err := git.At(p.Top).Run(ctx, "rev-parse", "--git-path", "hooks")
 	if err != nil {
-		return err
+		p.fail(err)
+		return
 	}
 	dir = disk.Real().Resolve(disk.Join(p.Top, dir))
 	path, folder := filepath.Join(dir, "pre-commit"), p.Top
 	if disk.Within(dir, p.CommonDir) {
 		folder = ""
 	}
-	shared := !disk.Within(dir, p.Top) && !disk.Within(dir, p.CommonDir)
-	if shared || dir == p.forwardDir() || !p.own(ctx, path) {
-		return p.forward()
-	}
-	current, err := read(path)
-	if err != nil {
-		return err
-	}
 	info, missing := os.Lstat(path)
-	line, script := p.guardLine(), orEmpty(current)
-	var e *edit
+	script, _ := disk.Real().Read(path)
+	shared := !disk.Within(dir, p.Top) && !disk.Within(dir, p.CommonDir)
+	editable := missing != nil || info.Mode().IsRegular() && info.Mode()&0o100 != 0 && isShell(script)
+	line := p.guardLine()
 	switch {
-	case strings.Contains(script, line):
-		return nil
+	case shared || dir == p.forwardDir() || !editable || !p.own(ctx, path):
+		p.forward()
 	case missing != nil:
-		e = p.put(path, folder, nil, shebang+line)
-		e.Mode = 0o755
-	case info.Mode().IsRegular() && info.Mode()&0o100 != 0 && isShell(script):
-		lines := slices.DeleteFunc(slices.Collect(strings.Lines(script)), func(l string) bool { return strings.HasSuffix(l, marker) })
-		e = p.put(path, folder, current, strings.Join(slices.Insert(lines, 1, line), ""))
-	default:
-		aside := path + ".before-agents"
-		p.own(ctx, aside)
-		e = p.put(path, folder, nil, shebang+line+chain(aside))
-		e.Mode, e.Aside = 0o755, aside
+		e := p.put(path, folder, p.read(path), shebang+line)
+		e.Mode, e.Lines = 0o755, []string{line}
+	case !strings.Contains(script, line):
+		first, rest, _ := strings.Cut(unguarded(script), "\n")
+		e := p.put(path, folder, &script, first+"\n"+line+rest)
+		e.Lines = append(e.Lines, line)
 	}
-	e.Lines = append(e.Lines, line)
-	return nil
+}
+
+// unguarded returns a hook without the guard's line, whichever program that names.
+func unguarded(script string) string {
+	return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(script)), func(line string) bool { return strings.HasSuffix(line, marker) }), "")
 }
 
 func isShell(script string) bool {
@@ -87,30 +75,37 @@ hook=${theirs:-$(git rev-parse --git-common-dir)/hooks}/${0##*/}
 if [ -x "$hook" ]; then exec "$hook" "$@"; fi
 `
 
-// forward serves a hooks folder that is tracked, or shared with other repositories. The
-// repository's configuration includes a file of ours, which points git at hooks that pass each call on.
-func (p *plan) forward() error {
+// forward serves a hooks folder that is tracked or shared with other repositories, and a hook that is a link or no
+// shell script. The repository's configuration includes a file of ours, which points git at hooks that pass each
+// call on. The user's hooks stay where they are, since many go by their own name and folder.
+func (p *plan) forward() {
 	dir := p.forwardDir()
-	files := [][2]string{{filepath.Join(filepath.Dir(dir), "config"),
-		"[core]\n\thooksPath = \"" + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(dir) + "\"\n"}}
+	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
+	// The include holds only while the repository is here: elsewhere git would find no hooks at all, and not say so.
+	include := ""
+	for _, gitDirs := range []string{"", "/worktrees/"} {
+		include += fmt.Sprintf("[includeIf \"gitdir:%s\"]\n\tpath = %s/config\n", quoted(asPattern(p.CommonDir)+gitDirs), rules.ConnectDir)
+	}
+	config := disk.Real().Resolve(filepath.Join(p.CommonDir, "config"))
+	if current := p.read(config); !strings.Contains(orEmpty(current), include) {
+		p.appendLines(config, current, include)
+	}
+	included := filepath.Join(filepath.Dir(dir), "config")
+	p.put(included, "", p.read(included), "[core]\n\thooksPath = \""+quoted(dir)+"\"\n")
 	for name := range strings.FieldsSeq(`pre-commit pre-merge-commit prepare-commit-msg commit-msg post-commit applypatch-msg pre-applypatch
 		post-applypatch pre-rebase post-checkout post-merge pre-push post-rewrite pre-auto-gc sendemail-validate
 		reference-transaction post-index-change pre-receive update post-receive post-update`) {
-		script := shebang + forwarder
+		path, lines := filepath.Join(dir, name), []string{forwarder}
 		if name == "pre-commit" {
-			script = shebang + p.guardLine() + forwarder
+			lines = []string{p.guardLine(), forwarder}
 		}
-		files = append(files, [2]string{filepath.Join(dir, name), script})
+		current := p.read(path)
+		if current != nil && unguarded(*current) != shebang+forwarder {
+			p.Notes = append(p.Notes, path+" has been changed, so it was left as it is")
+			continue
+		}
+		e := p.put(path, "", current, shebang+strings.Join(lines, ""))
+		e.Mode, e.Lines = 0o755, append(e.Lines, lines...)
 	}
-	config := filepath.Join(p.CommonDir, "config")
-	current, err := read(config)
-	if include := "[include]\n\tpath = " + rules.ConnectDir + "/config\n"; !strings.Contains(orEmpty(current), include) {
-		p.appendLines(config, current, include)
-	}
-	for _, file := range files {
-		current, _ := read(file[0]) // ours, and written afresh if it cannot be read
-		p.put(file[0], "", current, file[1]).Mode = 0o755
-	}
-	p.Notes = append(p.Notes, "the hooks folder is tracked or shared, so it was not edited: git now runs "+dir+", which runs the guard and then your hooks")
-	return err
+	p.Notes = append(p.Notes, "your hooks are tracked, shared or no plain shell scripts, so they were not edited: git now runs "+dir+", which runs the guard and then your hooks")
 }

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"agents/guard/internal/disk"
 	"agents/guard/internal/formats"
+	"agents/internal/fault"
 	"agents/internal/jsonedit"
 	"agents/internal/shellwords"
 )
@@ -34,60 +36,79 @@ func groupFor(program string, agent formats.Agent) hookGroup {
 	return hookGroup{agent.Matcher, []hookCommand{{"command", shellwords.Join(Command(program, agent)...), agent.Timeout}}}
 }
 
+// guardWords are in each command that runs the guard.
+const guardWords = " guard hook --agent "
+
 // commandOf returns the guard's command in a group of hooks, or "".
 func commandOf(group *jsonedit.Value) string {
 	for _, hook := range group.Get("hooks").List() {
-		if command := hook.Get("command").Text(); strings.Contains(command, " guard hook --agent ") {
+		if command := hook.Get("command").Text(); strings.Contains(command, guardWords) {
 			return command
 		}
 	}
 	return ""
 }
 
-// isOurs leaves alone a group that the user has put hooks of their own in.
-func isOurs(group *jsonedit.Value) bool {
-	return commandOf(group) != "" && len(group.Get("hooks").List()) == 1
+// programOf returns the program of a command as Connect writes it, and "" for any other, such as a person's own spelling.
+func programOf(command string) string {
+	word, name, _ := strings.Cut(command, guardWords)
+	program := strings.ReplaceAll(strings.TrimSuffix(strings.TrimPrefix(word, "'"), "'"), `'\''`, "'")
+	if agent, ok := formats.Find(name); !ok || !filepath.IsAbs(program) || command != shellwords.Join(Command(program, agent)...) {
+		return ""
+	}
+	return program
 }
 
-func (p *plan) register(ctx context.Context, agent formats.Agent) error {
+// unregister takes the hooks that Connect wrote out of a list of groups, also where the user has put their own beside them.
+func unregister(settings string, list []string) (string, error) {
+	isOurs := func(hook *jsonedit.Value) bool { return programOf(hook.Get("command").Text()) != "" }
+	settings, err := jsonedit.Remove(settings, list, func(group *jsonedit.Value) bool {
+		hooks := group.Get("hooks").List()
+		return len(hooks) == 1 && isOurs(hooks[0])
+	})
+	root, _ := jsonedit.Parse(settings)
+	for _, group := range root.Get(list...).List() {
+		if rest, err := jsonedit.Remove(group.Raw, []string{"hooks"}, isOurs); err == nil {
+			settings = strings.Replace(settings, group.Raw, rest, 1)
+		}
+	}
+	return settings, err
+}
+
+func (p *plan) register(ctx context.Context, agent formats.Agent) {
 	path := disk.Real().Resolve(filepath.Join(p.Top, agent.File))
 	if !p.own(ctx, path) {
 		p.Notes = append(p.Notes, fmt.Sprintf("%s is tracked, so it was not edited and %s is not connected; to connect it, add a hook there that runs: agents guard hook --agent %s",
 			agent.File, agent.Name, agent.Name))
-		return nil
+		return
 	}
-	current, err := read(path)
-	if err != nil {
-		return err
-	}
-	if isMuse(agent) {
+	current, group := p.read(path), groupFor(p.Program, agent)
+	switch {
+	case isMuse(agent) && current != nil && !strings.Contains(*current, strconv.Quote(formats.MusePlugin)):
+		p.fail(fault.New(fault.AlreadyExists, "%s is not the guard's plugin", path).WithFix("move it away, then run the same command again"))
+	case isMuse(agent):
 		p.put(path, p.Top, current, manifest(p.Program, agent))
-		return nil
+	case !slices.Contains(registered(orEmpty(current), agent), group.Hooks[0].Command):
+		next, err := unregister(orEmpty(current), agent.List)
+		if err == nil {
+			next, err = jsonedit.Append(next, agent.List, group)
+		}
+		if err != nil {
+			p.fail(unreadable(path, err))
+		}
+		p.put(path, p.Top, current, next).List = agent.List
 	}
-	group := groupFor(p.Program, agent)
-	if registered(orEmpty(current), agent) == group.Hooks[0].Command {
-		return nil
-	}
-	next, err := jsonedit.Remove(orEmpty(current), agent.List, isOurs)
-	if err == nil {
-		next, err = jsonedit.Append(next, agent.List, group)
-	}
-	if err != nil {
-		return unreadable(path, err)
-	}
-	p.put(path, p.Top, current, next).List = agent.List
-	return nil
 }
 
-// registered returns the guard's command in an agent's settings, or "".
-func registered(settings string, agent formats.Agent) string {
+// registered returns the guard's commands in an agent's settings.
+func registered(settings string, agent formats.Agent) (commands []string) {
 	root, _ := jsonedit.Parse(settings)
 	for _, group := range root.Get(agent.List...).List() {
 		if command := commandOf(group); command != "" {
-			return command
+			commands = append(commands, command)
 		}
 	}
-	return ""
+	return commands
 }
 
 // ByHand returns the content of an agent's file that registers the hook and nothing else.
