@@ -130,8 +130,14 @@ func (x *index) match(text string, i int, p prefix) (start, end int) {
 	if isPlaceholder(value) {
 		return 0, 0
 	}
-	return start, at + m[1]
+	end = at + m[1]
+	for m[1] == longest && end < len(text) && inToken(text[end]) { // so that all of a long one is masked
+		end++
+	}
+	return start, end
 }
+
+func inToken(c byte) bool { return isAlnum(c) || strings.IndexByte("_-+/.=", c) >= 0 }
 
 func isAlnum(c byte) bool { return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' }
 
@@ -147,7 +153,7 @@ func insideWord(text string, i int) bool {
 // startsToken is a quick look that spares most prefixes in ordinary code their pattern.
 func startsToken(s string) bool {
 	for i := range 16 {
-		if i == len(s) || !isAlnum(s[i]) && strings.IndexByte("_-+/.=", s[i]) < 0 {
+		if i == len(s) || !inToken(s[i]) {
 			return false
 		}
 	}

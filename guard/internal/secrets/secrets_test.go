@@ -78,6 +78,7 @@ func TestVendorsShapes(t *testing.T) {
 	for shape, want := range map[string]string{
 		`bkua_[a-z0-9]{40}`: "buildkite-token", `bkua_[a-z0-9]{53}`: "buildkite-token", `rnd_[A-Za-z0-9]{28}`: "render-key",
 		`nvapi-[A-Za-z0-9_-]{64}`: "nvidia-key", `sk\.eyJ[A-Za-z0-9]{60}\.[A-Za-z0-9]{22}`: "mapbox-token", `DD_APP_KEY=[a-z0-9]{40}`: "datadog-key",
+		`rnd_[A-Za-z0-9]{33}`: "render-key", `sk\.eyJ[A-Za-z0-9]{40}\.[A-Za-z0-9]{22}`: "mapbox-token", `fm2_[A-Za-z0-9+/]{700}`: "fly-token",
 		`LTAI[A-Za-z0-9]{17}`: "alibaba-access-key", `r8_[A-Za-z0-9]{20}-[A-Za-z0-9]{16}`: "replicate-token",
 		`pscale_pw_[A-Za-z0-9]{20}\.[A-Za-z0-9]{22}`: "planetscale-token", `postgresql\+psycopg2://app:` + `[A-Za-z0-9]{12}@db\.shop\.io`: "database-url",
 	} {
@@ -85,7 +86,8 @@ func TestVendorsShapes(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if found := Find(invent(random, re)); len(found) != 1 || found[0].Kind != want {
+		text := invent(random, re)
+		if found := Find(text); len(found) != 1 || found[0].Kind != want || want != "database-url" && found[0].End != len(text) {
 			t.Errorf("%s gave %v, want %s", shape, found, want)
 		}
 	}
