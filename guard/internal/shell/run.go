@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"agents/guard/internal/argv"
@@ -45,14 +46,14 @@ func (r *reader) run(args []string, s *scope, std stream) string {
 		return ""
 	case "shift":
 		rest := r.lookup("@", s)
-		s.set("@", rest[min(1, len(rest)):]...)
+		n, err := strconv.ParseUint(strings.Join(args, ""), 10, 16)
+		if err != nil {
+			n = 1
+		}
+		s.set("@", rest[min(int(n), len(rest)):]...)
 		return ""
 	case "read":
-		first, _, _ := strings.Cut(std.in, "\n")
-		for _, variable := range argv.Parse(args, "-d -n -p -t -u").Operands {
-			s.set(variable, cmp.Or(first, call.Unknown))
-			first = ""
-		}
+		readLine(argv.Parse(args, "-d -n -p -t -u").Operands, s, std.in)
 		return ""
 	case "mapfile", "readarray":
 		s.set(argv.Parse(args, "-d -n -s -u").Operand(0), strings.Split(strings.TrimSpace(std.in), "\n")...)
@@ -97,6 +98,20 @@ func (r *reader) run(args []string, s *scope, std stream) string {
 		return ""
 	}
 	return r.output(name, args, s, std.in)
+}
+
+// readLine gives each variable a word of the first line, and the last all that is left.
+func readLine(variables []string, s *scope, in string) {
+	line, _, _ := strings.Cut(in, "\n")
+	for i, variable := range variables {
+		value := strings.TrimLeft(line, " \t")
+		if n := strings.IndexAny(value, " \t"); n >= 0 && i < len(variables)-1 {
+			value, line = value[:n], value[n:]
+		} else {
+			line = ""
+		}
+		s.set(variable, cmp.Or(value, call.Unknown))
+	}
 }
 
 // runnerOf returns the program that runs a script which this command line wrote, or nothing for any other file.

@@ -231,6 +231,9 @@ func escapes(s string) string {
 		if c, _, rest, err := strconv.UnquoteChar(s[n:], 0); err == nil {
 			out.WriteRune(cmp.Or(c, '\n')) // NUL separates, and must not read as Unknown
 			s = rest
+		} else if s[n+1] == '0' {
+			out.WriteByte('\n')
+			s = s[n+2:]
 		} else {
 			if s[n+1] != '"' && s[n+1] != '\'' {
 				out.WriteByte('\\')
