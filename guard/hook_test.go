@@ -59,8 +59,12 @@ func TestALoopHaltsItsSessionUntilReleased(t *testing.T) {
 		wantRule(t, s.bash("one", s.clone, step[0]), step[1])
 	}
 	wantRule(t, s.bash("another", s.clone, "make"), "")
-	_, err := s.review().Release(t.Context(), "one")
+	elsewhere, err := guard.At(t.Context(), s.home).Review(t.Context(), "test")
 	testrig.Must(t, err)
+	defer elsewhere.Close()
+	if receipt, err := elsewhere.Release(t.Context(), "one"); err != nil || receipt.Project != "shop" {
+		t.Fatalf("a release from another folder gave %+v, %v", receipt, err)
+	}
 	for _, rule := range []string{"", "", "loop"} {
 		wantRule(t, s.bash("one", s.clone, "make"), rule)
 	}

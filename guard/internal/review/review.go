@@ -154,6 +154,7 @@ func (b *Book) Halted(ctx context.Context) ([]ledger.Halt, error) {
 	return slices.DeleteFunc(halts, func(h ledger.Halt) bool { return h.Project != b.Key }), err
 }
 
+// release takes a session of any project in the ledger: its id is its own, and `status` lists them all from any folder.
 func (b *Book) release(ctx context.Context, session string) (*store.Receipt, error) {
 	return b.Write(ctx, "release", session, func(tx store.Querier, receipt *store.Receipt) error {
 		project, err := ledger.Release(ctx, tx, session)
@@ -164,7 +165,7 @@ func (b *Book) release(ctx context.Context, session string) (*store.Receipt, err
 		if project != "" {
 			receipt.Project = b.nameOf(project)
 		} else if err == nil && !halted {
-			return fault.New(fault.WrongState, "session %q is not halted", session).WithFix("agents guard status lists those that are")
+			return fault.New(fault.WrongState, "session %q is not halted", session).WithFix("agents guard status lists those that are; where a team service is in use, run this in the session's project")
 		}
 		return err
 	})
