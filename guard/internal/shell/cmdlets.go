@@ -62,7 +62,7 @@ func (a *psArgs) take(names string) []string {
 
 // isWhatIf reports whether a word asks for a dry run. A bare -w is some other flag, often a program's own.
 func isWhatIf(w psWord) bool {
-	return !w.quoted && len(w.text) > 2 && strings.HasPrefix("-whatif", strings.ToLower(w.text))
+	return !w.quoted && argv.In(strings.ToLower(w.text), "-wh -wha -what -whati -whatif")
 }
 
 func (r *reader) cmdlet(words []psWord, s *scope, in string) string {
