@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"agents/coordinator/internal/forecast"
+	"agents/coordinator/internal/watch"
 )
 
 // Changes tells when any project may have changed.
@@ -26,8 +27,8 @@ func (w *Changes) Cover(ctx context.Context) {
 			continue
 		}
 		go func() {
-			watch := p.state.Watch()
-			defer watch.Close()
+			changes := watch.Start(p.state)
+			defer changes.Close()
 			for ctx.Err() == nil {
 				select { // also at first: something may have changed before the watch began
 				case w.tell <- struct{}{}:
@@ -36,7 +37,7 @@ func (w *Changes) Cover(ctx context.Context) {
 				if !p.state.LooksOnly {
 					_ = forecast.Update(ctx, p.state) // so that conflicts show with nothing ticking; `tick` tells what fails here
 				}
-				_ = watch.Next(ctx, time.Hour)
+				_ = changes.Next(ctx, time.Hour)
 			}
 		}()
 	}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"agents/coordinator/internal/state"
 	"agents/inbox"
 	"agents/internal/text"
 	"agents/threads"
@@ -54,7 +53,8 @@ func (p *Project) Context(ctx context.Context) (*Context, error) {
 		c.Threads = append(c.Threads, shorten(view(s), s.Report))
 	}
 	c.Suggested = p.suggest(c.Threads)
-	c.fitCharter(charter, p.state.File(state.CharterFile), p.state.File(state.MemoryFile))
+	files := p.state.CharterFiles()
+	c.fitCharter(charter, files.Project, files.Memory)
 
 	if c.Events, err = p.unread(ctx, board, batch); err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ package coordinator
 import (
 	"context"
 
+	"agents/coordinator/internal/caller"
 	"agents/coordinator/internal/runner"
 	"agents/coordinator/internal/state"
 	"agents/internal/config"
@@ -58,10 +59,10 @@ func (c *Coordinator) Projects(ctx context.Context) (open []*Project, err error)
 }
 
 // Caller names the caller in the receipt of a verb that belongs to no project.
-func Caller() string { return "user (" + state.Identify().String() + ")" }
+func Caller() string { return "user (" + caller.Identify().String() + ")" }
 
-// Witness leaves the caller's receipt for a write that belongs to no project, and that do makes.
-func (c *Coordinator) Witness(ctx context.Context, what, detail string, do func() error) (*store.Receipt, error) {
+// Deed leaves the caller's receipt for a write that belongs to no project, and that do makes.
+func (c *Coordinator) Deed(ctx context.Context, what, detail string, do func() error) (*store.Receipt, error) {
 	return c.state.DB.Deed(ctx, store.Receipt{What: what, Who: Caller(), Detail: detail}, detail, func(*store.Receipt) error { return do() })
 }
 

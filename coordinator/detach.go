@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"agents/coordinator/internal/caller"
 	"agents/coordinator/internal/records"
 	"agents/coordinator/internal/state"
 	"agents/internal/fault"
@@ -46,7 +47,7 @@ func (c *Coordinator) InitDetached(ctx context.Context, f Founding) (*Project, R
 	launcher, _ := proc.Find(opened.Run.Launcher.PID)
 	err = p.state.UpdateProject(ctx, func(_ *state.Tx, record *records.Project) error {
 		record.Detached = lead
-		record.Lead = records.Lead{Pane: lead.Run.Pane, Server: fmt.Sprintf("%s,%d", lead.Run.Socket, launcher.Parent), Process: launcher.ID}
+		record.Lead = caller.Identity{Pane: lead.Run.Pane, Server: fmt.Sprintf("%s,%d", lead.Run.Socket, launcher.Parent), Process: launcher.ID}
 		return nil
 	})
 	shown := viewOf(lead)

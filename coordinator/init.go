@@ -82,7 +82,7 @@ func (c *Coordinator) Init(ctx context.Context, f Founding) (*Project, Result, e
 		} else if !fault.Is(err, fault.NoSuchProject) {
 			return err
 		}
-		if err := p.state.WriteCharter(f.Goal, f.DoneMeans); err != nil {
+		if err := p.state.CharterFiles().Start(p.Slug, f.Goal, f.DoneMeans); err != nil {
 			return err
 		}
 		tx.SaveProject(record)

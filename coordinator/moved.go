@@ -38,7 +38,7 @@ func (p *Project) findMoved(ctx context.Context, result *Result) error {
 	}
 	paths, sought := map[threads.ID]string{}, false
 	for _, t := range ts {
-		if c := t.Checkout; c != nil && c.Clone == old && c.Start != "" && !c.Removed && t.Machine == "" {
+		if c := t.Checkout; t.Started() && c.Clone == old && !c.Removed && t.Machine == "" {
 			path, err := p.state.Local.Rejoin(ctx, t, here)
 			if sought = true; err != nil {
 				return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"strings"
 
-	"agents/coordinator/internal/state"
 	"agents/internal/atomicfile"
 	"agents/internal/fault"
 	"agents/internal/lock"
@@ -35,29 +34,18 @@ func (p *Project) Remember(ctx context.Context, lesson string, from threads.ID) 
 		return result, err
 	}
 	defer release()
-	memory, err := p.state.ReadNotes(state.MemoryFile)
+	files := p.state.CharterFiles()
+	memory, added, err := files.WithLessons(lessons)
 	if err != nil {
 		return result, err
 	}
-	if memory != "" && !strings.HasSuffix(memory, "\n") {
-		memory += "\n"
-	}
-	before := len(memory)
-	for _, lesson := range lessons {
-		if item := "- " + strings.ReplaceAll(strings.TrimSpace(lesson), "\n", "\n  ") + "\n"; !strings.Contains("\n"+memory, "\n"+item) {
-			memory += item
-		}
-	}
-	switch {
-	case len(memory) == before:
+	if added == "" {
 		return Result{Notes: []string{"that was remembered already"}}, nil
-	case len(memory) > state.MaxNotes:
-		return result, text.TooLarge(p.state.File(state.MemoryFile), state.MaxNotes)
 	}
 	// The receipt first, so that no kill leaves words in every brief that nobody is known to have put there.
-	receipt := store.Receipt{What: "remember", Thread: string(from), Detail: text.Clip(strings.TrimSpace(memory[before:]), 200)}
+	receipt := store.Receipt{What: "remember", Thread: string(from), Detail: text.Clip(strings.TrimSpace(added), 200)}
 	if result.Receipt, err = p.state.Witness(ctx, receipt); err != nil {
 		return result, err
 	}
-	return result, atomicfile.Write(p.state.File(state.MemoryFile), []byte(memory), 0o600)
+	return result, atomicfile.Write(files.Memory, []byte(memory+added), 0o600)
 }

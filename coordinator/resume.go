@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"agents/coordinator/internal/caller"
 	"agents/coordinator/internal/opening"
 	"agents/coordinator/internal/records"
 	"agents/coordinator/internal/runner"
@@ -50,7 +51,7 @@ func (p *Project) Resume(ctx context.Context, options ResumeOptions) (result Res
 				WithFix("ask the user, then run: agents resume %s --takeover --confirm WORDS", p.Slug)
 		}
 		record.Lead, record.ToolDirs = me, state.ToolDirs()
-		record.Deposed = slices.DeleteFunc(record.Deposed, func(l records.Lead) bool { return l.Is(me) || !l.Live() })
+		record.Deposed = slices.DeleteFunc(record.Deposed, func(l caller.Identity) bool { return l.Is(me) || !l.Live() })
 		p.state.Record = record
 		receipt := store.Receipt{What: "resume", Confirm: strings.TrimSpace(options.Confirm)}
 		if options.Takeover && !old.Is(me) {
@@ -69,7 +70,7 @@ func (p *Project) Resume(ctx context.Context, options ResumeOptions) (result Res
 }
 
 // live says what is live among these threads or in another lead, or "".
-func (p *Project) live(board state.Board, lead records.Lead) string {
+func (p *Project) live(board state.Board, lead caller.Identity) string {
 	if why := liveThreads(board); why != "" {
 		return why
 	}

@@ -11,6 +11,7 @@ import (
 	"agents/internal/store"
 	"agents/internal/text"
 	"agents/sessions"
+	"agents/sessions/remote"
 	"agents/threads"
 )
 
@@ -84,13 +85,15 @@ func (p *Project) sendTo(ctx context.Context, id threads.ID, message string) (d 
 	}
 	m := sessions.NewMessage("your lead", message)
 	if d.Receipt, err = p.state.Deed(ctx, store.Receipt{What: "send", Thread: string(id), Detail: m.ID}, message, func(r *store.Receipt) error {
-		m.ID = r.Detail // that of a killed call, if this one repeats it
+		m.ID = r.Detail // that of a call that was killed or cut, if this one repeats it
 		sent, err := p.state.Host(s.Thread).Send(ctx, s.Thread, m)
 		if d.Delivery, r.Detail = sent.Delivery, m.ID+" "+string(sent.Delivery); sent.Why != "" {
 			d.Notes = []string{fmt.Sprintf("%s: %s", sent.Delivery, sent.Why)}
 		}
 		return err
-	}); err != nil {
+	}); remote.Lost(err) {
+		return d, fmt.Errorf("%w; the message may have arrived, and sending the same text again will not double it", err)
+	} else if err != nil {
 		return d, err
 	}
 	if s, err = p.state.ReconcileOne(ctx, id); err == nil {

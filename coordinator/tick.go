@@ -45,8 +45,7 @@ func (p *Project) tick(ctx context.Context) (Ticked, error) {
 	tick := Ticked{Project: p.Slug}
 	p.state.Poke()
 	if !p.state.LooksOnly && !p.state.Record.Archived {
-		// A project with no threads has had no reconcile to notice a dead runner.
-		if err := cmp.Or(p.state.NoticeDeadRunner(ctx), forecast.Update(ctx, p.state), wake.Tick(ctx, p.state)); err != nil {
+		if err := cmp.Or(forecast.Update(ctx, p.state), wake.Tick(ctx, p.state)); err != nil {
 			tick.Notes = []string{fmt.Sprintf("%s: %v", p.Slug, err)}
 		}
 	}

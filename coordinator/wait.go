@@ -8,8 +8,8 @@ import (
 
 	"agents/coordinator/internal/forecast"
 	"agents/coordinator/internal/records"
-	"agents/coordinator/internal/state"
 	"agents/coordinator/internal/wake"
+	"agents/coordinator/internal/watch"
 	"agents/inbox"
 	"agents/internal/fault"
 )
@@ -20,14 +20,14 @@ const waitPoll = 2 * time.Second
 // Wait blocks until an event is unread, and returns the unread ones without marking them.
 // A timeout of zero only looks, and a negative one never ends.
 func (p *Project) Wait(ctx context.Context, timeout time.Duration, skipProgress bool) ([]inbox.Event, error) {
-	watch := p.state.Watch()
-	defer watch.Close()
-	waiting, reconcile := ctx, watch.Reconcile
+	changes := watch.Start(p.state)
+	defer changes.Close()
+	waiting, reconcile := ctx, changes.Reconcile
 	if timeout >= 0 {
 		var cancel func()
 		waiting, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
-		if timeout < state.FarPoll { // too short to leave other machines to the watch
+		if timeout < watch.FarPoll { // too short to leave other machines to the watch
 			reconcile = p.state.Reconcile
 		}
 	}
@@ -58,7 +58,7 @@ func (p *Project) Wait(ctx context.Context, timeout time.Duration, skipProgress 
 		if p.state.Record.Archived {
 			return nil, p.state.CheckInCharge()
 		}
-		if err := watch.Next(waiting, waitPoll); err != nil {
+		if err := changes.Next(waiting, waitPoll); err != nil {
 			return nil, fault.New(fault.Timeout, "no event came in %s", timeout).
 				WithFix("wait again, or see how things stand: agents overview %s", p.Slug)
 		}

@@ -28,7 +28,14 @@ CREATE TABLE receipts (
 	detail  TEXT NOT NULL
 );
 CREATE INDEX receipts_by_project ON receipts (project);
+CREATE INDEX receipts_unfinished ON receipts (project, thread) WHERE ` + isUnfinished + `;
 `
+
+const isUnfinished = `detail GLOB '* (unfinished ????????)'`
+
+// retryWindow is how long the same write counts as a repeat of an unfinished one, though its thread has moved on.
+// Later it is more likely meant anew, as "go on" is.
+const retryWindow = 15 * time.Minute
 
 // Receipt records one write.
 type Receipt struct {
@@ -85,7 +92,7 @@ func Receipts(ctx context.Context, q Querier, project string) ([]Receipt, error)
 
 // Deed leaves a receipt for a write that no transaction can hold, such as a message. The receipt is stored before
 // do runs, marked as unfinished, and completed after. A refusal takes it back.
-// key tells the write from others. If the last one on its thread was the same and is unfinished, do gets that
+// key tells the write from others. If the same one is unfinished, and is recent or the last on its thread, do gets that
 // receipt, whose Detail can keep it from doing the write twice.
 func (db *DB) Deed(ctx context.Context, r Receipt, key string, do func(*Receipt) error) (*Receipt, error) {
 	unfinished := fmt.Sprintf(" (unfinished %.4x)", sha256.Sum256([]byte(r.What+" "+key)))
@@ -93,8 +100,12 @@ func (db *DB) Deed(ctx context.Context, r Receipt, key string, do func(*Receipt)
 	var again bool
 	if err := db.Write(ctx, func(tx Querier) (err error) {
 		var detail string
-		const last = `SELECT seq, detail FROM receipts WHERE project = ? AND thread = ? ORDER BY seq DESC LIMIT 1`
-		if err := tx.QueryRowContext(ctx, last, r.Project, r.Thread).Scan(&seq, &detail); err != nil && !errors.Is(err, sql.ErrNoRows) {
+		const earlier = `
+			SELECT seq, detail FROM receipts r WHERE project = ?1 AND thread = ?2 AND ` + isUnfinished + ` AND detail GLOB '*' || ?3
+			AND (abs(at - ?4) < ?5 OR NOT EXISTS (SELECT 1 FROM receipts WHERE seq > r.seq AND project = ?1 AND thread = ?2))
+			ORDER BY seq DESC LIMIT 1`
+		row := tx.QueryRowContext(ctx, earlier, r.Project, r.Thread, unfinished, Now().Unix(), retryWindow.Seconds())
+		if err := row.Scan(&seq, &detail); err != nil && !errors.Is(err, sql.ErrNoRows) {
 			return err
 		}
 		if detail, again = strings.CutSuffix(detail, unfinished); again {

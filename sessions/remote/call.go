@@ -27,11 +27,6 @@ func one(t *threads.Thread) []*threads.Thread { return []*threads.Thread{t} }
 // errUnfetched marks a reply that is whole, but whose commits could not be put in the lead's clone.
 var errUnfetched = errors.New("could not be fetched")
 
-// refusal is an error that the far side itself replied with.
-type refusal struct{ error }
-
-func (r refusal) Unwrap() error { return r.error }
-
 // ask makes a call, and puts the commits that came with its reply in the lead's clone.
 func ask[T any](ctx context.Context, m *Machine, c call) (value T, err error) {
 	req := request{Protocol: protocol, Method: c.method, Fetch: c.fetch, Pulse: m.Limit() / 5, Login: m.SSH != "", Env: m.forwarded(c.env)}
@@ -62,7 +57,7 @@ func ask[T any](ctx context.Context, m *Machine, c call) (value T, err error) {
 	err = m.unload(ctx, req.Subjects, answer.Cargo, &out.data)
 	if said := answer.Error; said != nil {
 		said.Message = "on machine " + m.Name + ": " + said.Message
-		return value, refusal{said}
+		return value, said
 	}
 	if err == nil {
 		m.forgetTaken(req.Subjects)

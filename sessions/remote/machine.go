@@ -2,15 +2,12 @@ package remote
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"time"
 
 	"agents/internal/atomicfile"
 	"agents/internal/fault"
 	"agents/internal/ptyrun"
-	"agents/internal/text"
 	"agents/sessions"
 	"agents/sessions/engines"
 	"agents/threads"
@@ -71,27 +68,11 @@ func (m *Machine) Autosave(ctx context.Context, t *threads.Thread) (string, erro
 }
 
 // Send first brings over the base and any commit that the message names, since it may be to merge one.
-// A message whose call was cut keeps its ID when it is sent again, and so arrives once.
 func (m *Machine) Send(ctx context.Context, t *threads.Thread, message sessions.Message) (sessions.Sent, error) {
 	if err := m.supply(ctx, t, false, namedIn(ctx, t, message.Text)...); err != nil {
 		return sessions.Sent{}, err
 	}
-	memo := m.local(t).File("cut-message-" + text.Digest(message.Text))
-	if id, err := os.ReadFile(memo); err == nil {
-		message.ID = string(id)
-	}
-	sent, err := ask[sessions.Sent](ctx, m, call{method: "send", threads: one(t), args: message})
-	return sent, keepUnlessAnswered(memo, message.ID, err)
-}
-
-// keepUnlessAnswered keeps a message's ID in memo until the far side has said what became of it.
-func keepUnlessAnswered(memo, id string, err error) error {
-	if err == nil || errors.As(err, new(refusal)) {
-		_ = atomicfile.Remove(memo)
-	} else if atomicfile.Write(memo, []byte(id), 0o600) == nil {
-		return fmt.Errorf("%w; the message may have arrived, and sending the same text again will not double it", err)
-	}
-	return err
+	return ask[sessions.Sent](ctx, m, call{method: "send", threads: one(t), args: message})
 }
 
 // Answer is sessions.Host's, there.

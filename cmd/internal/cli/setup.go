@@ -114,7 +114,7 @@ func (a *app) setUp(cmd *cobra.Command, r setup.Request, yes bool) error {
 	for _, change := range plan.Changes {
 		did = append(did, change.Action+" "+change.Path)
 	}
-	if l.Receipt, err = c.Witness(cmd.Context(), "setup", text.Join(did), plan.Apply); err != nil {
+	if l.Receipt, err = c.Deed(cmd.Context(), "setup", text.Join(did), plan.Apply); err != nil {
 		return err
 	}
 	if !r.Remove {

@@ -85,6 +85,19 @@ func (pl *planner) plan(ctx context.Context, t *threads.Thread) (notes []string,
 	return notes, nil
 }
 
+// planAsBefore sets the Plan of an orphan, which goes on the caller's tmux server.
+func planAsBefore(ctx context.Context, t *threads.Thread, socket string) error {
+	plan := *t.Plan
+	plan.Fresh = false
+	// One that had handed over to the lead has nothing to carry on with until it hears more.
+	plan.Quiet = t.Report.Says(threads.ReportDone, threads.ReportBlocked, threads.ReportFailed) && plan.Engine.Kind != engines.Shell
+	if t.Plan = &plan; t.Machine != "" { // it keeps its own tmux server, and its engine is there
+		return nil
+	}
+	plan.Socket = socket
+	return engines.CheckInstalled(ctx, plan.Engine)
+}
+
 func (pl *planner) engine(t *threads.Thread) (engine threads.Engine, notes []string, err error) {
 	spec := t.Spec
 	if t.Plan != nil {

@@ -12,6 +12,7 @@ import (
 
 	quickjson "github.com/segmentio/encoding/json"
 
+	"agents/coordinator/internal/caller"
 	"agents/inbox"
 	"agents/internal/fault"
 	"agents/internal/store"
@@ -59,8 +60,8 @@ type Project struct {
 	// Default is set where `new` made it, for its repository and branch.
 	Default bool `json:"default,omitempty"`
 
-	Lead    Lead   `json:"lead"`
-	Deposed []Lead `json:"deposed,omitempty"`
+	Lead    caller.Identity   `json:"lead"`
+	Deposed []caller.Identity `json:"deposed,omitempty"`
 	// Detached is the run of the lead that `init --detach` opened.
 	Detached *threads.Thread `json:"detached,omitempty"`
 

@@ -16,7 +16,7 @@ import (
 
 // autosave saves the uncommitted work of the threads that have run since a time. One at a time: nobody waits for it.
 func autosave(ctx context.Context, p *state.Project, since time.Time) error {
-	ts, err := p.Current(ctx)
+	ts, err := p.Unfinished(ctx)
 	for _, t := range ts {
 		ran := t.Status == threads.Running || t.Run != nil && !t.Since.Before(since.Truncate(time.Second))
 		if !ran || t.Intent != nil || t.Checkout == nil || ctx.Err() != nil {

@@ -17,6 +17,7 @@ import (
 	"agents/coordinator/internal/opening"
 	"agents/coordinator/internal/state"
 	"agents/coordinator/internal/wake"
+	"agents/coordinator/internal/watch"
 	"agents/internal/bell"
 	"agents/internal/config"
 	"agents/internal/handoff"
@@ -108,13 +109,13 @@ func (r *runner) env(id threads.ID) []string {
 
 func (r *runner) work(ctx context.Context, p *state.Project, die func()) {
 	ctx, stop := context.WithCancel(ctx)
-	watch := p.Watch()
-	defer watch.Close()
+	changes := watch.Start(p)
+	defer changes.Close()
 	landings := lander.Lander{Project: p, Env: func() []string { return r.env(lander.ID) }, Complain: func(err error) { logged(ctx, err) }}
 	defer landings.Wait()
 	defer stop()
 	for {
-		board, err := watch.Reconcile(ctx)
+		board, err := changes.Reconcile(ctx)
 		ts := board.Threads(nil)
 		if logged(ctx, err) {
 			ts, _ = p.Unfinished(ctx) // so that their landings say what holds them up
@@ -131,7 +132,7 @@ func (r *runner) work(ctx context.Context, p *state.Project, die func()) {
 		if err != nil || slices.ContainsFunc(board, heldByPolling) {
 			wait = poll
 		}
-		if watch.Next(ctx, wait) != nil {
+		if changes.Next(ctx, wait) != nil {
 			return
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"agents/coordinator/internal/forecast"
 	"agents/coordinator/internal/state"
 	"agents/coordinator/internal/wake"
+	"agents/coordinator/internal/watch"
 	"agents/internal/clock"
 	"agents/internal/text"
 )
@@ -41,10 +42,10 @@ func keepWake(ctx context.Context, p *state.Project) (stop func()) {
 // relay takes letters in the moment that they come, also while the main loop is opening a thread, and passes each
 // change on. What that loop's own polling finds, it writes, and that is a change too.
 func relay(ctx context.Context, p *state.Project, listeners []chan struct{}) {
-	watch := p.Watch()
-	defer watch.Close()
+	changes := watch.Start(p)
+	defer changes.Close()
 	for {
-		_, err := watch.Reconcile(ctx)
+		_, err := changes.Reconcile(ctx)
 		logged(ctx, err)
 		for _, changed := range listeners {
 			select {
@@ -52,7 +53,7 @@ func relay(ctx context.Context, p *state.Project, listeners []chan struct{}) {
 			default:
 			}
 		}
-		if watch.Next(ctx, time.Minute) != nil {
+		if changes.Next(ctx, time.Minute) != nil {
 			return
 		}
 	}
@@ -108,7 +109,7 @@ func tick(ctx context.Context, p *state.Project, changed <-chan struct{}) {
 		if soonest := schedule.Next(now); schedule.Spec != spec || soonest.Before(next) { // or the clock was set back
 			spec, last, next = schedule.Spec, time.Time{}, soonest
 		} else if !now.Before(next) {
-			_, err := p.Reconcile(ctx)
+			_, err := p.ReconcileUnfinished(ctx)
 			logged(ctx, err)
 			logged(ctx, autosave(ctx, p, last))
 			debug.FreeOSMemory()

@@ -12,15 +12,15 @@ import (
 	"agents/threads"
 )
 
-// here is the name of this machine among the others.
-const here = ""
+// Here is the name of this machine among the others.
+const Here = ""
 
 // Host is the machine that a thread runs on.
 func (s *Store) Host(t *threads.Thread) Host { return s.HostNamed(machineOf(t)) }
 
 // HostNamed is another machine, or this one for an empty name.
 func (s *Store) HostNamed(name string) Host {
-	if name == here {
+	if name == Here {
 		return s.Local
 	}
 	return s.Fleet.Machine(name)
@@ -29,7 +29,7 @@ func (s *Store) HostNamed(name string) Host {
 // machineOf names the machine that has something of a thread.
 func machineOf(t *threads.Thread) string {
 	if !t.Started() {
-		return here
+		return Here
 	}
 	return t.Machine
 }
@@ -105,7 +105,7 @@ func (p *Project) ByMachine(ctx context.Context, ids []threads.ID, do func(Part)
 
 // CatchUp adds to a ReconcileHere what the part's machine has to say.
 func (part Part) CatchUp(ctx context.Context) (err error) {
-	if part.machine != here {
+	if part.machine != Here {
 		_, err = part.ReconcileFor(ctx, part.IDs)
 	}
 	return err

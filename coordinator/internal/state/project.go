@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"agents/coordinator/internal/charter"
 	"agents/coordinator/internal/records"
 	"agents/internal/fault"
 	"agents/threads"
@@ -63,6 +64,12 @@ func (p *Project) Named(ctx context.Context, ids []threads.ID) (ts []*threads.Th
 func (p *Project) File(name ...string) string {
 	return filepath.Join(p.Home.Project(string(p.Slug)), filepath.Join(name...))
 }
+
+// CharterFiles are the project's.
+func (p *Project) CharterFiles() charter.Files { return charter.In(p.File()) }
+
+// Charter reads them.
+func (p *Project) Charter() (threads.Charter, error) { return p.CharterFiles().Read(p.Record.Goal) }
 
 // Folder is a thread's own.
 func (p *Project) Folder(id threads.ID) threads.Folder { return threads.FolderOf(p.Home, p.Slug, id) }

@@ -41,6 +41,16 @@ func (b Board) Queued() []*threads.Thread {
 	return waiting
 }
 
+// of returns the stretch that is one project's.
+func (b Board) of(slug threads.Slug) Board {
+	start := max(0, slices.IndexFunc(b, func(s Sighted) bool { return s.Project == slug }))
+	end := start
+	for end < len(b) && b[end].Project == slug {
+		end++
+	}
+	return b[start:end]
+}
+
 // scope is how far a reconcile reaches.
 type scope struct {
 	project threads.Slug // or empty for all
@@ -65,7 +75,7 @@ func (p *Project) Reconcile(ctx context.Context) (Board, error) {
 
 // ReconcileFor is Reconcile for a verb that acts on these threads alone, which no other machine should delay.
 func (p *Project) ReconcileFor(ctx context.Context, ids []threads.ID) (Board, error) {
-	machines := []string{here}
+	machines := []string{Here}
 	for _, t := range p.Named(ctx, ids) {
 		machines = append(machines, t.Machine)
 	}
@@ -74,7 +84,12 @@ func (p *Project) ReconcileFor(ctx context.Context, ids []threads.ID) (Board, er
 
 // ReconcileHere is ReconcileFor with no other machine asked.
 func (p *Project) ReconcileHere(ctx context.Context, ids ...threads.ID) (Board, error) {
-	return p.reconcile(ctx, scope{project: p.Slug, only: []string{here}, acting: ids})
+	return p.reconcile(ctx, scope{project: p.Slug, only: []string{Here}, acting: ids})
+}
+
+// ReconcileUnfinished is Reconcile less the finished threads, for those who look all day. Where machines are named, it asks no other.
+func (p *Project) ReconcileUnfinished(ctx context.Context, machines ...string) (Board, error) {
+	return p.reconcile(ctx, scope{project: p.Slug, only: machines, unfinished: true})
 }
 
 // ReconcileOne looks at one thread alone, which may be archived.
@@ -121,26 +136,29 @@ func (s *Store) reconcile(ctx context.Context, reach scope) (Board, error) {
 			board[i].Thread = t
 		}
 	}
-	if len(board) == 0 && reach.project != "" { // its runner can die all the same
-		return nil, s.record(ctx, reach.project, nil, nil)
+	projects, err := s.inScope(ctx, reach.project)
+	if err != nil {
+		return nil, err
 	}
-	for start, end := 0, 0; start < len(board); start = end {
-		for end < len(board) && board[end].Project == board[start].Project {
-			end++
-		}
-		if err := s.record(ctx, board[start].Project, board[start:end], reach.acting); err != nil {
+	for _, record := range projects {
+		// Also one with no threads, whose runner can die all the same.
+		if err := s.With(record).record(ctx, board.of(record.Slug), reach.acting); err != nil {
 			return nil, err
 		}
 	}
 	return board, nil
 }
 
-// record settles a project's threads, finishes what killed verbs began, and sees whether the runner has died.
-func (s *Store) record(ctx context.Context, slug threads.Slug, board Board, acting []threads.ID) error {
-	p, err := s.Project(ctx, slug)
-	if err != nil {
-		return err
+func (s *Store) inScope(ctx context.Context, slug threads.Slug) ([]*records.Project, error) {
+	if slug == "" {
+		return records.Projects(ctx, s.DB)
 	}
+	record, err := records.LoadProject(ctx, s.DB, slug)
+	return []*records.Project{record}, err
+}
+
+// record settles a project's threads, finishes what killed verbs began, and sees whether the runner has died.
+func (p *Project) record(ctx context.Context, board Board, acting []threads.ID) error {
 	if err := p.settleAll(ctx, board); err != nil || p.LooksOnly {
 		return err
 	}
@@ -149,9 +167,9 @@ func (s *Store) record(ctx context.Context, slug threads.Slug, board Board, acti
 			return err
 		}
 	}
-	return p.NoticeDeadRunner(ctx, board.Threads(func(t *threads.Thread) bool {
+	return p.noticeDeadRunner(ctx, board.Threads(func(t *threads.Thread) bool {
 		return t.NeedsRunner() && t.Intent == nil && !slices.Contains(acting, t.ID)
-	})...)
+	}))
 }
 
 // adopt finishes an intent whose lock is free, since the verb that began it has then died.

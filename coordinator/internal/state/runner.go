@@ -89,8 +89,8 @@ func (p *Project) EndRunner(ctx context.Context) error {
 	return sessions.EndService(ctx, *p.Record.Runner)
 }
 
-// NoticeDeadRunner files one event for each runner that dies with the scheduler armed, or with these threads left to it.
-func (p *Project) NoticeDeadRunner(ctx context.Context, stranded ...*threads.Thread) error {
+// noticeDeadRunner files one event for each runner that dies with the scheduler armed, or with these threads left to it.
+func (p *Project) noticeDeadRunner(ctx context.Context, stranded []*threads.Thread) error {
 	if len(stranded) == 0 && !p.Record.Scheduled() || p.RunnerAlive() {
 		return nil
 	}

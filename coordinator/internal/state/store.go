@@ -1,11 +1,13 @@
 // Package state keeps the record of projects and threads true. It brings the record up to date with mailboxes, tmux
-// and git, writes it in transactions that carry their receipts, and finishes whatever a killed verb began.
+// and git, writes it in transactions that carry their receipts, and sees that what a verb began is finished: by the
+// runner that it hands over to or, after a kill, by the next caller.
 package state
 
 import (
 	"context"
 	"sync"
 
+	"agents/coordinator/internal/caller"
 	"agents/coordinator/internal/records"
 	"agents/internal/config"
 	"agents/internal/fault"
@@ -21,7 +23,7 @@ type Store struct {
 	DB    *store.DB
 	Local sessions.Host
 	Fleet *remote.Fleet
-	Me    func() records.Lead
+	Me    func() caller.Identity
 	// Actor is set for a caller that is no lead or person: a worker, the runner or a hook.
 	Actor string
 	// LooksOnly is set for a caller that sees the true state but may not record it.
@@ -34,7 +36,7 @@ func Open(ctx context.Context, home config.Home) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{Home: home, DB: db, Local: sessions.Host{Home: home}, Fleet: remote.NewFleet(home), Me: sync.OnceValue(Identify), LooksOnly: db.ReadOnly}
+	s := &Store{Home: home, DB: db, Local: sessions.Host{Home: home}, Fleet: remote.NewFleet(home), Me: sync.OnceValue(caller.Identify), LooksOnly: db.ReadOnly}
 	if worker, is := threads.CurrentWorker(home); is {
 		s.Actor, s.LooksOnly = worker.String(), true
 	}

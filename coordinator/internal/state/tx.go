@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"os"
 	"time"
 
 	"agents/coordinator/internal/records"
@@ -44,6 +45,12 @@ func (p *Project) Write(ctx context.Context, change func(*Tx) error) error {
 	}
 	return err
 }
+
+// ChangedFile is written after every change to the project's record.
+func (p *Project) ChangedFile() string { return p.File("changed") }
+
+// Poke tells those who watch the project to look again.
+func (p *Project) Poke() { _ = os.WriteFile(p.ChangedFile(), []byte{'\n'}, 0o600) }
 
 // Update is Write on one thread's record as it is now, which it returns.
 func (p *Project) Update(ctx context.Context, id threads.ID, change func(*Tx, *threads.Thread) error) (t *threads.Thread, err error) {

@@ -8,8 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"agents/coordinator/internal/caller"
 	"agents/coordinator/internal/forecast"
 	"agents/coordinator/internal/state"
+	"agents/coordinator/internal/watch"
 	"agents/inbox"
 	"agents/internal/config"
 	"agents/internal/proc"
@@ -24,7 +26,7 @@ const waiterPoll = 5 * time.Second
 // returns the line for it. It returns "" at once in a session that leads nothing, and later when the session ends,
 // or ctx does, or a newer call takes over.
 func Await(ctx context.Context, home config.Home, call engines.WakeCall) (string, error) {
-	session := hookedSession{Lead: state.Identify()}
+	session := hookedSession{Identity: caller.Identify()}
 	session.Session, session.Codex = call.Session, engines.CodexSession{}
 	if _, err := os.Stat(home.Database()); err != nil {
 		return "", session.enrol(ctx, home)
@@ -76,11 +78,11 @@ func (s hookedSession) await(ctx context.Context, p *state.Project, rest func() 
 		line = m.Text
 		return nil
 	}}
-	watch := p.Watch()
-	defer watch.Close()
+	changes := watch.Start(p)
+	defer changes.Close()
 	for poll := waiterPoll; ; {
 		if poll != HeldPoll { // no need to ask tmux so often
-			_, _ = watch.Reconcile(ctx)
+			_, _ = changes.Reconcile(ctx)
 		}
 		if p.Refresh(ctx) == nil && (p.Record.Archived || !s.mayLead(p.Record)) {
 			return ""
@@ -102,7 +104,7 @@ func (s hookedSession) await(ctx context.Context, p *state.Project, rest func() 
 				_ = forecast.Update(ctx, p)
 			}
 		}
-		if watch.Next(ctx, poll) != nil {
+		if changes.Next(ctx, poll) != nil {
 			return ""
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"syscall"
 
+	"agents/coordinator/internal/caller"
 	"agents/coordinator/internal/records"
 	"agents/coordinator/internal/state"
 	"agents/internal/atomicfile"
@@ -20,7 +21,7 @@ import (
 // hookedSession is a Claude Code session whose wake hook has run. It has a file for as long as it lives, so that
 // a verb in its very first turn knows that it will be woken.
 type hookedSession struct {
-	records.Lead
+	caller.Identity
 	// Waiter is the one run of the hook that waits for it.
 	Waiter proc.ID `json:"waiter,omitzero"`
 }
@@ -83,11 +84,11 @@ func (s hookedSession) leads(r *records.Project) bool {
 	if lead.Process == s.Process || lead.Session != "" && lead.Session == s.Session {
 		return true
 	}
-	return lead.Is(s.Lead) && (r.Wake.Mode != records.Unarmed || detachedLeadLives(r))
+	return lead.Is(s.Identity) && (r.Wake.Mode != records.Unarmed || detachedLeadLives(r))
 }
 
 // mayLead reports whether it leads the project, or would once a wake was armed.
-func (s hookedSession) mayLead(r *records.Project) bool { return s.leads(r) || r.Lead.Is(s.Lead) }
+func (s hookedSession) mayLead(r *records.Project) bool { return s.leads(r) || r.Lead.Is(s.Identity) }
 
 func hooked(p *state.Project) bool {
 	return slices.ContainsFunc(hookedSessions(p.Home, false), func(s hookedSession) bool { return s.leads(p.Record) })

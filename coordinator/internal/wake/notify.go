@@ -62,7 +62,11 @@ func Notify(ctx context.Context, p *state.Project) error {
 	if err != nil || len(cfg.NotifyCommand()) == 0 {
 		return nil // the verbs that need the file say what is wrong with it
 	}
-	ts, err := p.Current(ctx)
+	load := p.Unfinished
+	if slices.Contains(cfg.NotifyOn, string(threads.GroupDone)) {
+		load = p.Current
+	}
+	ts, err := load(ctx)
 	if err = errors.Join(err, p.Refresh(ctx)); err != nil || p.Record.Archived {
 		return err
 	}

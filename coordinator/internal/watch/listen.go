@@ -1,4 +1,4 @@
-package state
+package watch
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"agents/coordinator/internal/state"
 	"agents/internal/lock"
 	"agents/internal/text"
 	"agents/threads"
@@ -32,17 +33,17 @@ type listener struct {
 }
 
 // follow keeps one listener for each machine that has threads of the project.
-func (l *listeners) follow(ctx context.Context, p *Project) {
+func (l *listeners) follow(ctx context.Context, p *state.Project) {
 	if cfg, err := p.Home.Load(); err != nil || len(cfg.Machines) == 0 || p.LooksOnly {
 		return
 	}
-	ts, err := p.Current(ctx)
+	ts, err := p.Unfinished(ctx)
 	if err != nil {
 		return
 	}
 	old := l.machines
 	l.machines = map[string]listener{}
-	for _, s := range ShareOut(ts, here)[1:] {
+	for _, s := range state.ShareOut(ts, state.Here)[1:] {
 		var ids []threads.ID
 		for _, t := range s.Threads {
 			ids = append(ids, t.ID)
@@ -54,7 +55,7 @@ func (l *listeners) follow(ctx context.Context, p *Project) {
 		}
 		listening, stop := context.WithCancel(context.WithoutCancel(ctx))
 		l.machines[s.Machine] = listener{ids: ids, stop: stop}
-		l.running.Go(func() { p.listen(listening, s) })
+		l.running.Go(func() { listen(listening, p, s) })
 	}
 	for _, gone := range old {
 		gone.stop()
@@ -69,7 +70,7 @@ func (l *listeners) close() {
 }
 
 // listen takes turns with the listeners of other watches, in any process: one to a machine serves them all.
-func (p *Project) listen(ctx context.Context, s Share) {
+func listen(ctx context.Context, p *state.Project, s state.Share) {
 	turn := p.File("listener-" + text.Digest(s.Machine) + ".lock")
 	release := lock.Try(turn)
 	for ; release == nil; release = lock.Try(turn) {
@@ -80,7 +81,7 @@ func (p *Project) listen(ctx context.Context, s Share) {
 	defer release()
 	for pause := time.Duration(0); sleep(ctx, pause); {
 		pause = farPause
-		if _, err := p.reconcile(ctx, scope{project: p.Slug, only: []string{here, s.Machine}}); err != nil {
+		if _, err := p.ReconcileUnfinished(ctx, state.Here, s.Machine); err != nil {
 			pause = FarPoll // the letters stay, and would wake us at once
 		} else if p.Fleet.Machine(s.Machine).AwaitLetter(ctx, s.Threads, FarPoll) != nil {
 			pause = farRetry
