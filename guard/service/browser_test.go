@@ -131,12 +131,17 @@ func (b *browser) inspect(name string) {
 	for _, look := range []struct {
 		name, scheme string
 		width        int64
-	}{{"phone", "light", 360}, {"dark", "dark", 1280}, {"light", "light", 1280}} {
+		rules        string // those whose verdict this look can change
+	}{
+		{"phone", "light", 360, `rules: {'color-contrast': {enabled: false}}`},
+		{"dark", "dark", 1280, `runOnly: ['color-contrast', 'link-in-text-block']`},
+		{"light", "light", 1280, ``},
+	} {
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}}})
 		testrig.Must(b.t, err)
 		run(b, chromedp.EmulateViewport(look.width, 900))
-		problems := b.eval(`axe.run({preload: false, resultTypes: ['violations']}).then(r => [
+		problems := b.eval(`axe.run({preload: false, resultTypes: ['violations'], ` + look.rules + `}).then(r => [
 			...r.violations.flatMap(v => v.nodes.map(n => v.id + ': ' + n.html + '\n' + n.failureSummary)),
 			...document.documentElement.scrollWidth > innerWidth ? ['the page scrolls sideways'] : [],
 			...document.getElementById('injected') ? ['text became markup'] : []].slice(0, 5).join('\n'))`)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"agents/internal/shellwords"
 	"agents/internal/testrig"
 )
 
@@ -134,15 +135,23 @@ func (r *Rig) Env(path ...string) []string {
 	}
 }
 
-// tools returns a folder of links to the programs that the engines and their
+// nodeScript tunes V8 for a short life: a test's engine ends before collecting or optimising has paid off.
+const nodeScript = `#!/bin/sh
+exec %s --min-semi-space-size=64 --max-semi-space-size=64 --liftoff-only --no-opt "$@"
+`
+
+// tools returns a folder with the programs that the engines and their
 // tests need. Their own folders stay off PATH: the user's engines live there.
 func (r *Rig) tools() string {
 	dir := filepath.Join(r.Home, ".tools")
 	if os.Mkdir(dir, 0o700) == nil {
-		for _, name := range []string{"node", "git", "tmux"} {
+		for _, name := range []string{"git", "tmux"} {
 			if path, err := exec.LookPath(name); err == nil {
 				_ = os.Symlink(path, filepath.Join(dir, name)) // what is missing fails where it is used
 			}
+		}
+		if node, err := exec.LookPath("node"); err == nil {
+			_ = os.WriteFile(filepath.Join(dir, "node"), fmt.Appendf(nil, nodeScript, shellwords.Join(node)), 0o700)
 		}
 	}
 	return dir
