@@ -3,14 +3,20 @@ run:
   timeout: 10m
   allow-parallel-runners: true
 linters:
-  enable: [errorlint, gocritic, misspell, nolintlint, revive, unconvert, unparam]
+  enable: [errorlint, forbidigo, gocritic, misspell, nolintlint, revive, unconvert, unparam]
   settings:
+    forbidigo:
+      forbid:
+        - pattern: ^os\.(Remove|RemoveAll|Rename)$
+          msg: use atomicfile's, which has a crash point
     nolintlint:
       require-explanation: true
       require-specific: true
   exclusions:
     presets: [std-error-handling]
     rules:
+      - path: _test\.go$|rig/|internal/(atomicfile|demo|dist)/
+        linters: [forbidigo]
       - path: guard/service/internal/view/ # elements read as markup only without a prefix
         text: dot.imports
 issues:

@@ -37,8 +37,9 @@ test-tools:
 	@sh internal/enginerig/install.sh
 
 # The tests wait about as much as they compute, so more run at once than there may be cores.
+COUNT := 1
 test: test-tools
-	$(GOTEST) -count=1 -p 3 -parallel 3 -timeout 20m ./...
+	$(GOTEST) -count=$(COUNT) -p 3 -parallel 3 -timeout $$((20 * $(COUNT)))m ./...
 
 NEWEST := $(CURDIR)/.tools/newest
 test-newest:

@@ -2,11 +2,13 @@ package coordinator
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
 	"agents/coordinator/internal/forecast"
 	"agents/coordinator/internal/watch"
+	"agents/threads"
 )
 
 // Changes tells when any project may have changed.
@@ -41,4 +43,20 @@ func (w *Changes) Cover(ctx context.Context) {
 			}
 		}()
 	}
+}
+
+// Poll returns an overview, of one project or with an empty slug of all, brought up to date with what gives no sign:
+// commits, and sessions that vanish. It spares the finished threads.
+func (w *Changes) Poll(ctx context.Context, slug threads.Slug, overview []*View) ([]*View, error) {
+	board, err := w.c.state.ReconcileUnfinished(ctx, slug)
+	if err != nil {
+		return nil, err
+	}
+	overview = slices.Clone(overview)
+	for _, s := range board {
+		if i := slices.IndexFunc(overview, func(v *View) bool { return v.ID == s.ID && v.Project == s.Project }); i >= 0 {
+			overview[i] = view(s)
+		}
+	}
+	return overview, nil
 }

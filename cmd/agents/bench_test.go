@@ -47,7 +47,7 @@ func BenchmarkGo(b *testing.B) {
 }
 
 func BenchmarkOverview(b *testing.B) {
-	var took, memory, context []bench.Cell
+	var took, tidy, memory, context []bench.Cell
 	children := map[string][]bench.Cell{}
 	one := bench.NewShop(b, bench.Size{Live: 1, Events: 2})
 	for _, size := range []bench.Size{bench.Usual, bench.Tenfold} {
@@ -65,8 +65,14 @@ func BenchmarkOverview(b *testing.B) {
 			b.Errorf("the context has %d threads", n)
 		}
 		context = append(context, bench.Cell{bench.Count(len(out)).Over(bench.Count(2048 + 300*size.Threads()))})
+
+		s.SQL(`UPDATE threads SET archived = 1, record = json_set(record, '$.archived', json('true')) WHERE finished`)
+		s.Done = 0
+		times = bench.InTurn(51, s.Overview().Run, bench.ListPanes(s.World, size.Live).Run)
+		tidy = append(tidy, bench.Cell{times[0].Over(times[1]), times[0].Median()})
 	}
 	bench.Report(b, "`overview`", "one `tmux list-panes -a`", bench.AtMost.Of(3), took...)
+	bench.Report(b, "the same, with the done threads archived", "one `tmux list-panes -a`", bench.AtMost.Of(3), tidy...)
 	bench.Report(b, "its peak resident memory", "`agents version`", bench.Under.Of(40), memory...)
 	bench.Report(b, "child processes of `overview`", "those with one thread", bench.AtMost.Of(1), children["overview"]...)
 	bench.Report(b, "child processes of `tick`", "those with one thread", bench.AtMost.Of(1), children["tick"]...)

@@ -106,12 +106,18 @@ func restBehindFrame(ctx context.Context, d time.Duration, woken <-chan struct{}
 // feedBoard hears of every report, prompt and verb at once. It polls only for commits and for sessions that vanish.
 func (f *feed) feedBoard(ctx context.Context) {
 	changes := f.c.Changes(f.wakeBoard)
-	for ctx.Err() == nil {
-		ts, err := f.overview(ctx)
+	var ts []*coordinator.View
+	var err error
+	for changed := true; ctx.Err() == nil; {
+		if changed || err != nil {
+			ts, err = f.overview(ctx)
+		} else {
+			ts, err = changes.Poll(ctx, f.slug, ts)
+		}
 		f.send(boardMsg{ts, err})
 		rest(ctx, 100*time.Millisecond, nil) // changes come in bursts
 		changes.Cover(ctx)
-		rest(ctx, min(3*time.Second+time.Duration(len(ts))*70*time.Millisecond, 15*time.Second), f.wakeBoard)
+		changed = rest(ctx, min(3*time.Second+time.Duration(len(ts))*70*time.Millisecond, 15*time.Second), f.wakeBoard)
 	}
 }
 

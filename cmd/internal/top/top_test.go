@@ -57,6 +57,15 @@ func TestTheBoardShowsAllProjectsAndKeepsUp(t *testing.T) {
 	}
 }
 
+func TestTheBoardNoticesASessionThatVanishes(t *testing.T) {
+	w := newWorld(t)
+	start(w, "shop", threads.Spec{ID: "busy", Command: "echo at work; exec cat"})
+	term := newTerminal(w, 130, 30, "", "agents top")
+	term.shows("WORKING", "at work")
+	w.Tmux("kill-session", "-t", "=shop/busy")
+	term.shows("ORPHANED")
+}
+
 func TestALongBoardScrolls(t *testing.T) {
 	w := newWorld(t)
 	w.Agents("init", "shop", "--goal", "Sell things")

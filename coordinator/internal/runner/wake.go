@@ -109,7 +109,7 @@ func tick(ctx context.Context, p *state.Project, changed <-chan struct{}) {
 		if soonest := schedule.Next(now); schedule.Spec != spec || soonest.Before(next) { // or the clock was set back
 			spec, last, next = schedule.Spec, time.Time{}, soonest
 		} else if !now.Before(next) {
-			_, err := p.ReconcileUnfinished(ctx)
+			_, err := p.ReconcileUnfinished(ctx, p.Slug)
 			logged(ctx, err)
 			logged(ctx, autosave(ctx, p, last))
 			debug.FreeOSMemory()

@@ -88,8 +88,8 @@ func (p *Project) ReconcileHere(ctx context.Context, ids ...threads.ID) (Board, 
 }
 
 // ReconcileUnfinished is Reconcile less the finished threads, for those who look all day. Where machines are named, it asks no other.
-func (p *Project) ReconcileUnfinished(ctx context.Context, machines ...string) (Board, error) {
-	return p.reconcile(ctx, scope{project: p.Slug, only: machines, unfinished: true})
+func (s *Store) ReconcileUnfinished(ctx context.Context, slug threads.Slug, machines ...string) (Board, error) {
+	return s.reconcile(ctx, scope{project: slug, only: machines, unfinished: true})
 }
 
 // ReconcileOne looks at one thread alone, which may be archived.

@@ -81,7 +81,7 @@ func listen(ctx context.Context, p *state.Project, s state.Share) {
 	defer release()
 	for pause := time.Duration(0); sleep(ctx, pause); {
 		pause = farPause
-		if _, err := p.ReconcileUnfinished(ctx, state.Here, s.Machine); err != nil {
+		if _, err := p.ReconcileUnfinished(ctx, p.Slug, state.Here, s.Machine); err != nil {
 			pause = FarPoll // the letters stay, and would wake us at once
 		} else if p.Fleet.Machine(s.Machine).AwaitLetter(ctx, s.Threads, FarPoll) != nil {
 			pause = farRetry

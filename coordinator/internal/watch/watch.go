@@ -76,7 +76,7 @@ func (w *Watch) Reconcile(ctx context.Context) (board state.Board, err error) {
 	case w.stray || w.partial:
 		board, err = w.project.ReconcileHere(ctx)
 	default:
-		board, err = w.project.ReconcileUnfinished(ctx, state.Here)
+		board, err = w.project.ReconcileUnfinished(ctx, w.project.Slug, state.Here)
 	}
 	w.stray = w.stray && err != nil
 	clear(w.unfinished)
