@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"agents/coordinator/internal/changes"
 	"agents/coordinator/internal/forecast"
-	"agents/coordinator/internal/watch"
 	"agents/threads"
 )
 
@@ -29,8 +29,8 @@ func (w *Changes) Cover(ctx context.Context) {
 			continue
 		}
 		go func() {
-			changes := watch.Start(p.state)
-			defer changes.Close()
+			watch := changes.Watch(p.state)
+			defer watch.Close()
 			for ctx.Err() == nil {
 				select { // also at first: something may have changed before the watch began
 				case w.tell <- struct{}{}:
@@ -39,7 +39,7 @@ func (w *Changes) Cover(ctx context.Context) {
 				if !p.state.LooksOnly {
 					_ = forecast.Update(ctx, p.state) // so that conflicts show with nothing ticking; `tick` tells what fails here
 				}
-				_ = changes.Next(ctx, time.Hour)
+				_ = watch.Next(ctx, time.Hour)
 			}
 		}()
 	}

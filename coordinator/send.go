@@ -85,10 +85,12 @@ func (p *Project) sendTo(ctx context.Context, id threads.ID, message string) (d 
 	}
 	m := sessions.NewMessage("your lead", message)
 	if d.Receipt, err = p.state.Deed(ctx, store.Receipt{What: "send", Thread: string(id), Detail: m.ID}, message, func(r *store.Receipt) error {
-		m.ID = r.Detail // that of a call that was killed or cut, if this one repeats it
+		if r.Detail != m.ID {
+			m.ID, d.Notes = r.Detail, []string{"this repeats a send that was cut short, and the two arrive as one; to say it anew, send it once more"}
+		}
 		sent, err := p.state.Host(s.Thread).Send(ctx, s.Thread, m)
 		if d.Delivery, r.Detail = sent.Delivery, m.ID+" "+string(sent.Delivery); sent.Why != "" {
-			d.Notes = []string{fmt.Sprintf("%s: %s", sent.Delivery, sent.Why)}
+			d.Notes = append(d.Notes, fmt.Sprintf("%s: %s", sent.Delivery, sent.Why))
 		}
 		return err
 	}); remote.Lost(err) {

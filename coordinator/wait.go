@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"agents/coordinator/internal/changes"
 	"agents/coordinator/internal/forecast"
 	"agents/coordinator/internal/records"
 	"agents/coordinator/internal/wake"
-	"agents/coordinator/internal/watch"
 	"agents/inbox"
 	"agents/internal/fault"
 )
@@ -20,14 +20,14 @@ const waitPoll = 2 * time.Second
 // Wait blocks until an event is unread, and returns the unread ones without marking them.
 // A timeout of zero only looks, and a negative one never ends.
 func (p *Project) Wait(ctx context.Context, timeout time.Duration, skipProgress bool) ([]inbox.Event, error) {
-	changes := watch.Start(p.state)
-	defer changes.Close()
-	waiting, reconcile := ctx, changes.Reconcile
+	watch := changes.Watch(p.state)
+	defer watch.Close()
+	waiting, reconcile := ctx, watch.Reconcile
 	if timeout >= 0 {
 		var cancel func()
 		waiting, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
-		if timeout < watch.FarPoll { // too short to leave other machines to the watch
+		if timeout < changes.FarPoll { // too short to leave other machines to the watch
 			reconcile = p.state.Reconcile
 		}
 	}
@@ -58,7 +58,7 @@ func (p *Project) Wait(ctx context.Context, timeout time.Duration, skipProgress 
 		if p.state.Record.Archived {
 			return nil, p.state.CheckInCharge()
 		}
-		if err := changes.Next(waiting, waitPoll); err != nil {
+		if err := watch.Next(waiting, waitPoll); err != nil {
 			return nil, fault.New(fault.Timeout, "no event came in %s", timeout).
 				WithFix("wait again, or see how things stand: agents overview %s", p.Slug)
 		}

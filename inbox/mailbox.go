@@ -82,6 +82,12 @@ func Collect[News any](mailbox string) ([]Letter[News], error) {
 	return letters, nil
 }
 
+// HasLetters reports whether any waits in a mailbox.
+func HasLetters(mailbox string) bool {
+	names, _ := letterNames(mailbox)
+	return len(names) > 0
+}
+
 func letterNames(mailbox string) ([]string, error) {
 	entries, err := os.ReadDir(mailbox)
 	if errors.Is(err, fs.ErrNotExist) {

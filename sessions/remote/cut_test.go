@@ -107,7 +107,8 @@ func TestAMessageSentAgainAfterACutArrivesOnce(t *testing.T) {
 		before := strings.Count(s.Agents("log", "shop").Stdout, `"what":"send"`)
 		wasCut := cut("send", "shop", id, "--text", "first")
 		if log := s.Agents("log", "shop").Stdout; strings.Count(log, `"what":"send"`) == before || strings.Contains(log, "unfinished") {
-			s.do("send", "shop", id, "--text", "first")
+			again := s.do("send", "shop", id, "--text", "first")
+			equal(s.T, "it is called a repeat", strings.Contains(joined(again.Progress), "repeats a send"), strings.Contains(log, "unfinished"))
 		}
 		box.Settle()
 		s.do("send", "shop", id, "--text", "last")

@@ -28,35 +28,15 @@ func Go(ctx context.Context, p *state.Project, ids []threads.ID, options Options
 	if err != nil {
 		return err
 	}
-	leave, err := pl.meet(ctx, ids)
-	if err != nil {
-		return err
+	if machines := pl.wanted(ctx, ids); len(machines) > 0 {
+		return pl.launchAcross(ctx, machines, ids, emit)
 	}
-	defer leave()
-	if pl.sites == nil {
-		return pl.launch(ctx, p, ids, emit)
-	}
-	// Each machine opens its own as soon as it answers. The rest come after, so that slots go in the order named.
-	queue, err := loadQueue(ctx, p.DB, p.Record)
-	if err != nil {
-		return err
-	}
-	fit, rest := queue.fitting(ids)
-	err = p.ByMachine(ctx, fit, func(part state.Part) error { return pl.launch(ctx, part.Project, part.IDs, emit) })
-	if err != nil || len(rest) == 0 {
-		return err
-	}
-	return pl.launch(ctx, p, rest, emit)
+	return pl.launch(ctx, p, ids, emit)
 }
 
 // launch is Go for some of its threads. It works on a copy of the planner, which shares only the sites.
 func (pl planner) launch(ctx context.Context, p *state.Project, ids []threads.ID, emit func(*Departure)) error {
 	pl.Project, pl.clones = p, map[string]*cloneFacts{}
-	for _, t := range pl.Named(ctx, ids) {
-		if s := pl.sites[t.Machine]; s != nil && checkCanOpen(t) == nil {
-			_ = s.prepare() // before the look, which needs our program there; each of its threads gets the error
-		}
-	}
 	o := order{Project: p, verb: "go", portBase: pl.cfg.PortBase, emit: emit}
 	leaving, release, err := o.hold(ctx, ids)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"agents/coordinator/internal/records"
+	"agents/coordinator/internal/state"
 	"agents/internal/config"
 	"agents/internal/fault"
 	"agents/internal/git"
@@ -32,17 +33,46 @@ type site struct {
 	taken int
 }
 
-// meet starts to prepare the threads' machines side by side, until leave is called. One that "auto" might pick is only tried.
-func (pl *planner) meet(ctx context.Context, ids []threads.ID) (leave func(), err error) {
-	var wanted []string
+// wanted names the other machines that the threads ask for.
+func (pl *planner) wanted(ctx context.Context, ids []threads.ID) (machines []string) {
 	for _, t := range pl.Named(ctx, ids) {
 		if t.Machine != "" && checkCanOpen(t) == nil {
-			wanted = append(wanted, t.Machine)
+			machines = append(machines, t.Machine)
 		}
 	}
-	if len(wanted) == 0 {
-		return func() {}, nil
+	return machines
+}
+
+// launchAcross has each machine open its own threads as soon as it answers. Those that must wait come after, so that
+// slots go in the order named.
+func (pl *planner) launchAcross(ctx context.Context, machines []string, ids []threads.ID, emit func(*Departure)) error {
+	leave, err := pl.meet(ctx, machines, ids)
+	if err != nil {
+		return err
 	}
+	defer leave()
+	queue, err := loadQueue(ctx, pl.DB, pl.Record)
+	if err != nil {
+		return err
+	}
+	launch := func(p *state.Project, ids []threads.ID) error {
+		for _, name := range pl.wanted(ctx, ids) {
+			if s := pl.sites[name]; s != nil {
+				_ = s.prepare() // before the look, which needs our program there; each of its threads gets the error
+			}
+		}
+		return pl.launch(ctx, p, ids, emit)
+	}
+	fit, rest := queue.fitting(ids)
+	err = pl.ByMachine(ctx, fit, func(part state.Part) error { return launch(part.Project, part.IDs) })
+	if err != nil || len(rest) == 0 {
+		return err
+	}
+	return launch(pl.Project, rest)
+}
+
+// meet starts to prepare the wanted machines side by side, until leave is called. One that "auto" might pick is only tried.
+func (pl *planner) meet(ctx context.Context, wanted []string, ids []threads.ID) (leave func(), err error) {
 	all, err := records.Unfinished(ctx, pl.DB, "")
 	if err != nil {
 		return nil, err

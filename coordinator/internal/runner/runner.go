@@ -12,12 +12,12 @@ import (
 	"syscall"
 	"time"
 
+	"agents/coordinator/internal/changes"
 	"agents/coordinator/internal/forecast"
 	"agents/coordinator/internal/lander"
 	"agents/coordinator/internal/opening"
 	"agents/coordinator/internal/state"
 	"agents/coordinator/internal/wake"
-	"agents/coordinator/internal/watch"
 	"agents/internal/bell"
 	"agents/internal/config"
 	"agents/internal/handoff"
@@ -109,13 +109,13 @@ func (r *runner) env(id threads.ID) []string {
 
 func (r *runner) work(ctx context.Context, p *state.Project, die func()) {
 	ctx, stop := context.WithCancel(ctx)
-	changes := watch.Start(p)
-	defer changes.Close()
+	watch := changes.Watch(p)
+	defer watch.Close()
 	landings := lander.Lander{Project: p, Env: func() []string { return r.env(lander.ID) }, Complain: func(err error) { logged(ctx, err) }}
 	defer landings.Wait()
 	defer stop()
 	for {
-		board, err := changes.Reconcile(ctx)
+		board, err := watch.Reconcile(ctx)
 		ts := board.Threads(nil)
 		if logged(ctx, err) {
 			ts, _ = p.Unfinished(ctx) // so that their landings say what holds them up
@@ -132,7 +132,7 @@ func (r *runner) work(ctx context.Context, p *state.Project, die func()) {
 		if err != nil || slices.ContainsFunc(board, heldByPolling) {
 			wait = poll
 		}
-		if changes.Next(ctx, wait) != nil {
+		if watch.Next(ctx, wait) != nil {
 			return
 		}
 	}

@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"agents/coordinator/internal/changes"
 	"agents/coordinator/internal/forecast"
 	"agents/coordinator/internal/state"
 	"agents/coordinator/internal/wake"
-	"agents/coordinator/internal/watch"
 	"agents/internal/clock"
 	"agents/internal/text"
 )
@@ -42,10 +42,10 @@ func keepWake(ctx context.Context, p *state.Project) (stop func()) {
 // relay takes letters in the moment that they come, also while the main loop is opening a thread, and passes each
 // change on. What that loop's own polling finds, it writes, and that is a change too.
 func relay(ctx context.Context, p *state.Project, listeners []chan struct{}) {
-	changes := watch.Start(p)
-	defer changes.Close()
+	watch := changes.Watch(p)
+	defer watch.Close()
 	for {
-		_, err := changes.Reconcile(ctx)
+		_, err := watch.Reconcile(ctx)
 		logged(ctx, err)
 		for _, changed := range listeners {
 			select {
@@ -53,7 +53,7 @@ func relay(ctx context.Context, p *state.Project, listeners []chan struct{}) {
 			default:
 			}
 		}
-		if changes.Next(ctx, time.Minute) != nil {
+		if watch.Next(ctx, time.Minute) != nil {
 			return
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"agents/coordinator/internal/caller"
+	"agents/coordinator/internal/changes"
 	"agents/coordinator/internal/forecast"
 	"agents/coordinator/internal/state"
-	"agents/coordinator/internal/watch"
 	"agents/inbox"
 	"agents/internal/config"
 	"agents/internal/proc"
@@ -78,11 +78,11 @@ func (s hookedSession) await(ctx context.Context, p *state.Project, rest func() 
 		line = m.Text
 		return nil
 	}}
-	changes := watch.Start(p)
-	defer changes.Close()
+	watch := changes.Watch(p)
+	defer watch.Close()
 	for poll := waiterPoll; ; {
 		if poll != HeldPoll { // no need to ask tmux so often
-			_, _ = changes.Reconcile(ctx)
+			_, _ = watch.Reconcile(ctx)
 		}
 		if p.Refresh(ctx) == nil && (p.Record.Archived || !s.mayLead(p.Record)) {
 			return ""
@@ -104,7 +104,7 @@ func (s hookedSession) await(ctx context.Context, p *state.Project, rest func() 
 				_ = forecast.Update(ctx, p)
 			}
 		}
-		if changes.Next(ctx, poll) != nil {
+		if watch.Next(ctx, poll) != nil {
 			return ""
 		}
 	}

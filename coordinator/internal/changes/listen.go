@@ -1,4 +1,4 @@
-package watch
+package changes
 
 import (
 	"context"
@@ -21,7 +21,7 @@ const (
 )
 
 // listeners take in the letters of other machines as they are posted, each machine at its own pace.
-// What they record ends a Watch's Next like any other write.
+// What they record ends a Watcher's Next like any other write.
 type listeners struct {
 	running  sync.WaitGroup
 	machines map[string]listener
