@@ -112,6 +112,10 @@ func TestNothingOfTheUsersIsLost(t *testing.T) {
 		commit   = "git commit -q --allow-empty -m Empty"
 	)
 	for name, c := range map[string]struct{ script, want string }{
+		"word of a change to what has come to be tracked": {
+			connect + `git add -f .claude; git commit -qm Settings; agents guard disconnect | grep -o 'local.json has come to be tracked'`,
+			"local.json has come to be tracked",
+		},
 		"a setting that connect replaced": {
 			`f=.agents-guard.json; echo '{"mode":"observe"}' > $f; ` + connect + `change 's/{/{"project":"a",/'` + undo + `cat $f`,
 			`{"project":"a","mode":"observe"}`,

@@ -123,17 +123,23 @@ func (p *plan) own(ctx context.Context, path string) bool {
 	if disk.Within(path, p.CommonDir) {
 		return true
 	}
-	dir := filepath.Dir(path)
-	for dir != "/" && !disk.Real().IsDir(dir) {
-		dir = filepath.Dir(dir)
-	}
-	tracked, err := git.At(dir).Run(ctx, "ls-files", "--", ":(literal)"+strings.TrimPrefix(path[len(dir):], "/"))
-	if name, inside := strings.CutPrefix(path, p.Top+"/"); inside && tracked == "" {
+	tracked, err := isTracked(ctx, path)
+	if name, inside := strings.CutPrefix(path, p.Top+"/"); inside && !tracked {
 		p.fail(err) // elsewhere there may be no repository
 		p.Files = append(p.Files, name)
 		p.hidden = append(p.hidden, "/"+asPattern(name))
 	}
-	return tracked == ""
+	return !tracked
+}
+
+// isTracked asks whichever repository the path lies in.
+func isTracked(ctx context.Context, path string) (bool, error) {
+	dir := filepath.Dir(path)
+	for dir != "/" && !disk.Real().IsDir(dir) {
+		dir = filepath.Dir(dir)
+	}
+	listed, err := git.At(dir).Run(ctx, "ls-files", "--", ":(literal)"+strings.TrimPrefix(path[len(dir):], "/"))
+	return listed != "", err
 }
 
 // asPattern spells a path as a pattern of git's, on one line.

@@ -36,6 +36,11 @@ func Disconnect(ctx context.Context, loc git.Location) (result Result, was bool,
 			continue
 		}
 		atomicfile.Sweep(filepath.Dir(e.Path))
+		if path := disk.Real().Resolve(e.Path); !disk.Within(path, loc.CommonDir) {
+			if tracked, _ := isTracked(ctx, path); tracked {
+				result.Notes = append(result.Notes, path+" has come to be tracked; commit it without the guard's part")
+			}
+		}
 		if err := e.undo(func(line string) bool { return threadsNeed(loc, line) }); err != nil {
 			return result, true, err
 		}
