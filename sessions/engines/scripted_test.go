@@ -111,6 +111,24 @@ func TestAVersionThatCannotBeRead(t *testing.T) {
 	}
 }
 
+func TestEnterIsPressedAgainOnlyOnceTheLastWasRead(t *testing.T) {
+	t.Parallel()
+	// It shows the paste in a box like Gemini CLI's, is slow to read on, and drops the first key.
+	s := withScript(t, `
+		hook() { printf '{"hook_event_name":"%s","prompt":"%s"}' "$1" "$2" | agents _hook gemini >/dev/null; }
+		stty raw -echo; printf ' > '
+		hook BeforeAgent; agents report --status done --text ok >/dev/null; hook AfterAgent
+		until case $pasted in *'[end of '*']') true;; *) false;; esac; do pasted=$pasted$(head -c 1; echo .); pasted=${pasted%.}; done
+		printf %s "$pasted"; sleep 3
+		stty min 0 time 0; cat | wc -c > waiting; stty min 1
+		head -c 1 >/dev/null; hook BeforeAgent "$pasted"; cat`, "kind = 'gemini'\n")
+	w := s.open(threads.Spec{ID: "api", Engine: "bot", Brief: "Go."})
+	w.reaches(threads.GroupReview)
+	if w.mustSend("hello", "confirmed"); strings.TrimSpace(w.file("waiting")) != "1" {
+		t.Errorf("keys that waited together: %s", w.file("waiting"))
+	}
+}
+
 func TestStartsAreSpacedAndAFailedOneIsShown(t *testing.T) {
 	t.Parallel()
 	s := withScript(t, `touch started; until [ -e fail ]; do sleep 0.05; done; echo "error: unknown option '$1'"; exit 1`, "kind = 'claude'\n")

@@ -154,11 +154,10 @@ func (w *Watcher) typeAnswer(ctx context.Context, p *prompt, d *drivers.Dialog, 
 	if err := w.run.Server.Paste(ctx, w.run.Pane, answer); err != nil {
 		return err
 	}
-	var pressed time.Time
+	enter := enterKey{againAfter: 4 * enterAgainAfter}
 	_, gone := w.await(ctx, enginePatience, func(l *look) bool {
-		if typing(l) && l.screen != before.screen && time.Since(before.when) > keyGap && time.Since(pressed) > 4*enterAgainAfter {
-			_ = w.run.Server.Press(ctx, w.run.Pane, "Enter")
-			pressed = time.Now()
+		if typing(l) && l.screen != before.screen && time.Since(before.when) > keyGap {
+			w.pressEnter(ctx, &enter)
 		}
 		return !w.isOpen(p) || l.Box
 	})

@@ -219,15 +219,10 @@ func (w *Watcher) submit(ctx context.Context, prompt string, ids []string) (why 
 	if _, shown := w.await(ctx, enginePatience, func(l *look) bool { return ours(l) || confirmed() }); !shown {
 		return "it was pasted, but did not show in the input box"
 	}
-	var pressed time.Time
-	wait := enterAgainAfter
+	enter := enterKey{againAfter: enterAgainAfter}
 	w.await(ctx, enginePatience, func(l *look) bool {
-		if !confirmed() && ours(l) && time.Since(pressed) > wait {
-			if !pressed.IsZero() {
-				wait *= 2
-			}
-			_ = w.run.Server.Press(ctx, w.run.Pane, "Enter")
-			pressed = time.Now()
+		if !confirmed() && ours(l) {
+			w.pressEnter(ctx, &enter)
 		}
 		return confirmed() || !w.heard && l.Busy
 	})

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -40,6 +41,30 @@ func overflow(text string) int {
 		start += len(line)
 	}
 	return 0
+}
+
+// enterKey is for a program that may drop that key.
+type enterKey struct {
+	againAfter time.Duration
+	presses    int
+	readAt     time.Time // when the program was first seen to have read the last
+}
+
+// pressEnter presses at once the first time. After that it does so only if the program has read the last and had time
+// to act on it, twice as long each time: Gemini CLI submits a prompt twice for two keys that it reads together.
+func (w *Watcher) pressEnter(ctx context.Context, k *enterKey) {
+	if k.presses > 0 {
+		if unread, _ := unix.IoctlGetInt(int(os.Stdin.Fd()), countInput); unread > 0 {
+			return
+		} else if k.readAt.IsZero() {
+			k.readAt = time.Now()
+		}
+		if time.Since(k.readAt) < k.againAfter<<(k.presses-1) {
+			return
+		}
+	}
+	_ = w.run.Server.Press(ctx, w.run.Pane, "Enter") // one that fails is pressed again
+	k.presses, k.readAt = k.presses+1, time.Time{}
 }
 
 // atShell reports whether our terminal's foreground is a shell that reads commands from it.

@@ -4,5 +4,6 @@ import "golang.org/x/sys/unix"
 
 const (
 	getTermios = unix.TCGETS
+	countInput = unix.TIOCINQ
 	lineRoom   = 4000
 )
