@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 
 	"agents/coordinator/internal/state"
@@ -42,15 +43,20 @@ func (p *Project) Events(ctx context.Context, all bool) ([]inbox.Event, error) {
 	if err != nil {
 		return nil, err
 	}
-	if all {
-		return inbox.All(ctx, p.state.DB, string(p.Slug))
+	if !all {
+		return p.unread(ctx, board, -1)
 	}
-	return p.unread(ctx, board, -1)
+	events, err := inbox.All(ctx, p.state.DB, string(p.Slug))
+	return p.withUnfiled(ctx, events, board), err
 }
 
 // unread returns up to limit events from the store, and then those that the reconcile found but could not file.
 func (p *Project) unread(ctx context.Context, board state.Board, limit int) ([]inbox.Event, error) {
 	events, err := inbox.Unread(ctx, p.state.DB, string(p.Slug), limit)
+	return p.withUnfiled(ctx, events, board), err
+}
+
+func (p *Project) withUnfiled(ctx context.Context, events []inbox.Event, board state.Board) []inbox.Event {
 	shown := map[string]bool{}
 	for _, s := range board {
 		for _, e := range s.Unfiled {
@@ -60,7 +66,7 @@ func (p *Project) unread(ctx context.Context, board state.Board, limit int) ([]i
 			}
 		}
 	}
-	return events, err
+	return events
 }
 
 // Drain hands the unread events to write, and marks them read only once that has succeeded.
@@ -74,7 +80,8 @@ func (p *Project) Drain(ctx context.Context, write func([]inbox.Event, *store.Re
 		return err
 	}
 	defer release()
-	if _, err := p.state.Reconcile(ctx); err != nil {
+	board, err := p.state.Reconcile(ctx)
+	if err = cmp.Or(err, board.CheckFiled()); err != nil {
 		return err
 	}
 	events, err := inbox.Unread(ctx, p.state.DB, string(p.Slug), -1) // only what is filed can be marked
@@ -114,7 +121,7 @@ func (p *Project) Ack(ctx context.Context, ids []threads.ID, emit func(Result)) 
 
 func (p *Project) ack(ctx context.Context, id threads.ID) (result Result, err error) {
 	s, err := p.state.ReconcileOne(ctx, id)
-	if err != nil {
+	if err = cmp.Or(err, s.DiskFull); err != nil {
 		return result, err
 	}
 	s.Thread, err = p.state.Update(ctx, id, func(tx *state.Tx, t *threads.Thread) error {

@@ -33,7 +33,8 @@ func (c *Coordinator) Tick(ctx context.Context, only threads.Slug, projects []*P
 	for _, p := range projects {
 		p.state.FindTools()
 	}
-	_, err := c.state.Reconcile(ctx, only)
+	board, err := c.state.Reconcile(ctx, only)
+	err = cmp.Or(err, board.CheckFiled())
 	ticks := make([]Ticked, len(projects))
 	for i := 0; i < len(projects) && err == nil; i++ {
 		ticks[i], err = projects[i].tick(ctx)

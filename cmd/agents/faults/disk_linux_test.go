@@ -72,24 +72,49 @@ func TestFullDisk(t *testing.T) {
 			t.Run(fmt.Sprint(sc.name, "/", room), func(t *testing.T) {
 				t.Parallel()
 				s := sc.setUp(t, smallDisk(t))
-				sc.underFault(s, "disk_full", room > 0, func() func() {
-					filler := s.Dir + "/filler"
-					_ = os.WriteFile(filler, make([]byte, 8<<20), 0o600) // as much as fits
-					info, err := os.Stat(filler)
-					testrig.Must(t, err)
-					testrig.Must(t, os.Truncate(filler, max(0, info.Size()-room)))
-					return func() { testrig.Must(t, os.Remove(filler)) }
-				})
+				sc.underFault(s, "disk_full", room > 0, func() func() { return fill(s, room) })
 			})
 		}
 	}
+}
+
+// fill leaves so much room on the shop's small disk.
+func fill(s *shop, room int64) (mend func()) {
+	filler := s.Dir + "/filler"
+	_ = os.WriteFile(filler, make([]byte, 8<<20), 0o600) // as much as fits
+	info, err := os.Stat(filler)
+	testrig.Must(s.T, err)
+	testrig.Must(s.T, os.Truncate(filler, max(0, info.Size()-room)))
+	return func() { testrig.Must(s.T, os.Remove(filler)) }
+}
+
+func TestAReportThatCannotBeFiledIsNotTakenForSilence(t *testing.T) {
+	if !inOwnMounts(t) {
+		return
+	}
+	s := newShop(t, smallDisk(t))
+	inMidFlight(s)
+	s.do("inbox drain shop")
+	s.as("api").Agents("report", "--status", "blocked", "--text", "no room for this")
+	mend := fill(s, 64<<10) // enough to read the store, and too little to write it
+	for _, args := range []string{"inbox drain shop", "ack shop api", "tick shop"} {
+		if out := s.try(args); code(out) != "disk_full" {
+			t.Errorf("%s: %s", args, out.Stdout)
+		}
+	}
+	for _, args := range []string{"inbox list shop", "inbox list shop --all", "wait shop"} {
+		s.wantOnce(args, s.do(args), "no room for this")
+	}
+	mend()
+	s.wantOnce("the drain", s.do("inbox drain shop"), "no room for this")
 }
 
 func TestReadOnlyStateFolder(t *testing.T) {
 	if !inOwnMounts(t) {
 		return
 	}
-	for _, sc := range byCall("read-only", 3, nil) {
+	writesHere := func(sc scenario) bool { return sc.verb() != "guard push-rules" } // which writes at the service
+	for _, sc := range byCall("read-only", 3, writesHere) {
 		t.Run(sc.name, func(t *testing.T) {
 			t.Parallel()
 			s := sc.setUp(t, testrig.TempDir(t))

@@ -226,7 +226,7 @@ func (m *model) archive(r *rapid.T) {
 		r.Skip()
 	}
 	if _, ok := m.call(r, false, true, "archive", "shop", id, "--confirm", "yes"); ok {
-		if th.archived, th.followed = true, false; th.status == "running" {
+		if th.archived, th.followed = true, false; th.status == "running" || th.status == "orphaned" {
 			th.status = "stopped"
 		}
 	}

@@ -17,8 +17,9 @@ import (
 type Sighted struct {
 	*threads.Thread
 	Seen sessions.Sighting
-	// Unfiled are the events that a caller who may not record found.
-	Unfiled []inbox.Event
+	// Unfiled are the events that were found but not recorded: the caller may not, or else DiskFull says why.
+	Unfiled  []inbox.Event
+	DiskFull error
 }
 
 // Board is several of them, in the order proposed.
@@ -39,6 +40,16 @@ func (b Board) Queued() []*threads.Thread {
 	waiting := b.Threads(func(t *threads.Thread) bool { return t.Status == threads.Queued && t.Intent == nil })
 	slices.SortStableFunc(waiting, func(a, b *threads.Thread) int { return a.Plan.Queued.Compare(b.Plan.Queued) })
 	return waiting
+}
+
+// CheckFiled is for a verb that goes by the store's events alone, and would pass over those that the disk had no room for.
+func (b Board) CheckFiled() error {
+	for _, s := range b {
+		if s.DiskFull != nil {
+			return s.DiskFull
+		}
+	}
+	return nil
 }
 
 // of returns the stretch that is one project's.
@@ -217,6 +228,9 @@ func (p *Project) settleAll(ctx context.Context, board Board) error {
 		return nil
 	})
 	if fault.Is(err, fault.DiskFull) {
+		for _, s := range changed {
+			s.DiskFull = err
+		}
 		return nil // what was seen is true all the same, and the letters wait
 	} else if err != nil {
 		return err
