@@ -19,6 +19,9 @@ type Driver struct {
 	Look func(Screen) Sight
 	// Recorded says how a turn ended, from the transcript. An engine that has it needs no screen for that.
 	Recorded func(transcript, turn string) (Signal, bool)
+	// ResumesLate is set for an engine that shows its input box before it has loaded a conversation, and would send
+	// a prompt given then without that. Its first hook runs once it has begun to, and the box is hidden until it is done.
+	ResumesLate bool
 
 	launch func(Start) (Launch, error)
 	hear   func(payload) Signal

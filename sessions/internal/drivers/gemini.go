@@ -18,7 +18,7 @@ import (
 
 func gemini() Driver {
 	return Driver{
-		Look: lookAtGemini, launch: launchGemini, hear: hearGemini, count: countGemini,
+		Look: lookAtGemini, launch: launchGemini, hear: hearGemini, count: countGemini, ResumesLate: true,
 		reply: func(_ payload, v Verdict) any { return turnDecision{Decision: "deny", Reason: v.Refusal} },
 	}
 }

@@ -138,7 +138,7 @@ func (s *state) seeBox(l *look, still bool) {
 	case busy && !still:
 		s.begin()
 		s.firstDue = time.Time{}
-	case busy, s.turn == threads.TurnIdle, s.hooksTell(), l.when.Before(s.firstDue):
+	case busy, s.turn == threads.TurnIdle, s.hooksTell(), l.when.Before(s.firstDue), !s.heard && l.when.Before(s.resumeDue):
 	case !still:
 		s.unsure = l.when.Sub(s.lastSign) < time.Minute
 	case s.heard:

@@ -33,6 +33,7 @@ type state struct {
 	lastAsked time.Time
 	lastHeld  time.Time // by a prompt or an error, which is no silence
 	firstDue  time.Time // until then, an idle screen is one that has yet to take the first prompt
+	resumeDue time.Time // until then, or until a hook speaks, it is one that has yet to load its conversation
 	turnID    string
 	prepared  *drivers.Request
 	last      *look

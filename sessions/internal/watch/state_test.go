@@ -101,6 +101,11 @@ func TestState(t *testing.T) {
 	trust := drivers.Sight{Dialog: &drivers.Dialog{Title: "Trust?"}}
 	inTurn := func(kind string) *scene { return newScene(kind).hook(drivers.Submitted, "") }
 	claude := func() *scene { return inTurn(engines.Claude) }
+	resuming := func() *scene {
+		c := newScene(engines.Gemini)
+		c.firstDue, c.resumeDue, c.toldIdle = time.Time{}, c.now.Add(time.Minute), true
+		return c.show(ready, still, 3*limit)
+	}
 
 	for name, c := range map[string]struct {
 		got  *scene
@@ -125,6 +130,9 @@ func TestState(t *testing.T) {
 		"and then a hook":                  {claude().show(unreadable, still, time.Minute).call(drivers.ToolRan, "", "ls"), "turn working"},
 		"Codex pauses in mid-answer":       {inTurn(engines.Codex).show(ready, still, time.Minute), "turn working"},
 		"the first prompt is not in yet":   {newScene(engines.Claude).hook(drivers.Alive, "").show(ready, still, limit), "turn working"},
+		"the conversation is not in yet":   {resuming(), "turn working"},
+		"and then it is":                   {resuming().hook(drivers.Alive, "").show(ready, still, limit), "turn idle"},
+		"or its hooks are off":             {resuming().show(ready, still, 2*limit), "turn idle"},
 		"a short retry":                    {claude().show(retrying, moving, 6*time.Second).show(busy, moving, limit), "turn working"},
 		"a long retry":                     {claude().show(busy, moving, 5*time.Minute).show(retrying, moving, limit), "turn working, cause 429, event stalled 429"},
 		"retries, then the failure":        {claude().show(retrying, moving, limit).hook(drivers.Failed, "quota"), "turn idle, cause quota, event stalled 429"},

@@ -78,6 +78,9 @@ func New(run Run) (*Watcher, error) {
 			w.firstDue = now.Add(startGrace)
 		}
 	}
+	if run.Continues && w.driver.ResumesLate {
+		w.resumeDue = now.Add(2 * startGrace)
+	}
 	if run.Worker != nil {
 		w.published = &threads.Activity{Turn: threads.TurnWorking} // as `go` has recorded
 	}
