@@ -51,7 +51,8 @@ func (r Repo) Unpack(ctx context.Context, from io.Reader) error {
 
 // CheckWhole fails unless the repository has all that the commits reach. A transfer that was cut can leave a commit without its files.
 func (r Repo) CheckWhole(ctx context.Context, commits []string) error {
-	_, err := r.Pipe(ctx, lines(commits), "rev-list", "--objects", "--quiet", "--stdin", "--not", "--all")
+	// Not the heads of other worktrees: git dies on that of one which is being added just then.
+	_, err := r.Pipe(ctx, lines(commits), "rev-list", "--single-worktree", "--objects", "--quiet", "--stdin", "--not", "--all")
 	return err
 }
 
