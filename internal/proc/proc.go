@@ -4,7 +4,9 @@ package proc
 import (
 	"iter"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -43,6 +45,19 @@ func Ancestors() iter.Seq[Process] {
 			p, ok = Find(p.Parent)
 		}
 	}
+}
+
+// Program is the name that a command line starts with, or "" for an empty one.
+func Program(args []string) string {
+	if len(args) == 0 {
+		return ""
+	}
+	return strings.TrimPrefix(filepath.Base(args[0]), "-") // a login shell starts with a dash
+}
+
+// IsShell reports whether a program is one.
+func IsShell(program string) bool {
+	return slices.Contains([]string{"sh", "bash", "zsh", "dash", "ash", "ksh", "fish", "csh", "tcsh", "nu", "pwsh"}, program)
 }
 
 // Family is what a root process started: its descendants, and whatever got away from it but still has its

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -73,22 +71,14 @@ func Identify() Identity {
 			break
 		}
 		me.Process = ancestor.ID
-		program := programName(ancestor.PID)
+		program := proc.Program(proc.Args(ancestor.PID))
 		if ancestor.PID <= 2 && (me.Session != "" || program == "bwrap") { // the top of a sandbox's own process table
 			me.Process, me.Session = proc.ID{}, cmp.Or(me.Session, os.Getenv("CLAUDE_CODE_SESSION_ID"))
 			break
 		}
-		if !slices.Contains([]string{"sh", "bash", "dash", "zsh", "fish", "ksh", "ash", "csh", "tcsh", "nu", "pwsh", "busybox"}, program) {
+		if !proc.IsShell(program) && program != "busybox" {
 			break
 		}
 	}
 	return me
-}
-
-func programName(pid int) string {
-	args := proc.Args(pid)
-	if len(args) == 0 {
-		return ""
-	}
-	return strings.TrimPrefix(filepath.Base(args[0]), "-") // a login shell starts with a dash
 }

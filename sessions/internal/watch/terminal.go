@@ -3,7 +3,6 @@ package watch
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -74,10 +73,6 @@ func atShell() bool {
 		return false
 	}
 	args := proc.Args(leader)
-	if len(args) == 0 {
-		return false
-	}
-	shells := []string{"sh", "bash", "zsh", "dash", "ash", "ksh", "fish", "csh", "tcsh", "nu", "pwsh"}
-	hasScript := slices.ContainsFunc(args[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") })
-	return slices.Contains(shells, strings.TrimPrefix(filepath.Base(args[0]), "-")) && !hasScript
+	isScript := func(arg string) bool { return !strings.HasPrefix(arg, "-") }
+	return proc.IsShell(proc.Program(args)) && !slices.ContainsFunc(args[1:], isScript)
 }
