@@ -88,6 +88,8 @@ func view(s state.Sighted) *View {
 	}
 	if !reachable {
 		v.Cause = s.Seen.Why.Message
+	} else if s.Seen.WorktreeGone && t.Status == threads.Running && t.Intent == nil {
+		v.Cause = "its worktree is gone; stop, then go, makes it again from its branch"
 	}
 	if t.Status == threads.Running && t.Activity.Since.After(v.Since) {
 		v.Since = t.Activity.Since

@@ -38,9 +38,11 @@ type Sighting struct {
 	Run      threads.Run `json:"run,omitzero"`
 	ExitCode int         `json:"exit_code,omitempty"` // of a dead pane
 	// Launched is set, for a thread that is being opened, once its launcher has its orders.
-	Launched bool              `json:"launched,omitempty"`
-	Letters  []Letter          `json:"letters,omitempty"`
-	Standing *threads.Standing `json:"standing,omitempty"`
+	Launched bool `json:"launched,omitempty"`
+	// WorktreeGone is set for a running thread whose folder is no longer there.
+	WorktreeGone bool              `json:"worktree_gone,omitempty"`
+	Letters      []Letter          `json:"letters,omitempty"`
+	Standing     *threads.Standing `json:"standing,omitempty"`
 }
 
 // Of reports whether this says anything of a run's pane. One taken before the pane was opened does not.
@@ -58,8 +60,9 @@ func (h Host) Survey(ctx context.Context, ts []*threads.Thread) ([]Sighting, err
 	failures := make([]error, len(ts))
 	collect := func(i int) { seen[i].Letters, failures[i] = inbox.Collect[threads.News](h.folder(ts[i]).Mailbox()) }
 	reading.Go(func() {
-		for i := range ts {
+		for i, t := range ts {
 			collect(i)
+			seen[i].WorktreeGone = t.Status == threads.Running && t.Started() && worktree.Of(t).Gone()
 		}
 	})
 	h.surveyPanes(ctx, ts, seen)

@@ -49,6 +49,12 @@ func (w Worktree) Present() bool {
 	return ok
 }
 
+// Gone reports whether its folder is known not to be there. It is cheap enough for every look.
+func (w Worktree) Gone() bool {
+	_, err := os.Stat(w.Path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
 func (w Worktree) gitDir() (string, bool) {
 	loc, ok := git.LocateTop(w.Path)
 	return loc.GitDir, ok && w.owns(loc.GitDir)

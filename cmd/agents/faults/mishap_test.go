@@ -116,6 +116,23 @@ func TestMishaps(t *testing.T) {
 	}
 }
 
+func TestARunningThreadSaysThatItsWorktreeIsGone(t *testing.T) {
+	t.Parallel()
+	s := newShop(t, testrig.TempDir(t))
+	inMidFlight(s)
+	s.unsaved = false
+	testrig.Must(t, os.RemoveAll(s.worktree("api")))
+	for _, look := range []string{"overview shop", "overview shop --text-output", "context shop", "go shop api"} {
+		s.wantOnce(look, s.do(look), "its worktree is gone")
+	}
+	s.do("stop shop api")
+	s.do("go shop api")
+	if api := s.thread("api"); api.Status != "running" || api.Cause != "" {
+		t.Errorf("after stop and go: %+v", api)
+	}
+	s.windUp()
+}
+
 // The worker's own git is lost with the move too, as its worktree points at the clone.
 func TestResumeFindsAllThatMovedWithTheirFolder(t *testing.T) {
 	t.Parallel()

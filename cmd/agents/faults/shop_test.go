@@ -111,10 +111,10 @@ func (s *shop) awaitIn(name, text string) string {
 }
 
 type thread struct {
-	ID, Status, Group, Landed string
-	Prompt                    struct{ ID string }
-	Landing                   struct{ Stage string }
-	Report                    struct{ Text, Head string }
+	ID, Status, Group, Cause, Landed string
+	Prompt                           struct{ ID string }
+	Landing                          struct{ Stage string }
+	Report                           struct{ Text, Head string }
 }
 
 func (s *shop) overview() []thread {
