@@ -67,11 +67,9 @@ func (r *reader) change(c call.Change) {
 	if r.repeating > 0 {
 		r.repeats++
 	}
-	if kept := r.afford(c.Text); len(kept) != len(c.Text) || len(r.call.Changes) > maxEffects {
+	if c.Text = r.afford(c.Text); len(r.call.Changes) > maxEffects {
 		r.err = errTooLong
-		if c.Text = kept; len(r.call.Changes) > maxEffects {
-			return
-		}
+		return
 	}
 	r.call.Changes = append(r.call.Changes, c)
 	r.keep(c.Op, c.Path, c.Text)

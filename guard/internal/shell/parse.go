@@ -19,7 +19,6 @@ func (r *reader) script(src string, s *scope, std stream) string {
 		// The parser drops NUL, so a private-use character stands in for it meanwhile.
 		src = strings.ReplaceAll(r.afford(src), call.Unknown, hidden)
 		if r.expanded += 1 << 10; r.expanded > maxExpansion { // each parser costs about this much
-			r.err = errTooLong
 			return call.Unknown
 		}
 	}

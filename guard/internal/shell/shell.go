@@ -33,6 +33,7 @@ const (
 var (
 	errTooDeep = errors.New("it is nested too deeply")
 	errTooLong = errors.New("it has too many parts")
+	errTooWide = errors.New("it expands to too much text")
 )
 
 // Setting is what a command line starts with.
@@ -53,6 +54,9 @@ func Read(c *call.Call, in Setting) error {
 		r.powershell(script, top)
 	} else {
 		r.script(script, top, stream{})
+	}
+	if r.expanded >= maxExpansion {
+		r.err = errTooWide
 	}
 	if r.err != nil {
 		return fmt.Errorf("the command could not be read to its end: %w", r.err)

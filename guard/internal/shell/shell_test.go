@@ -39,7 +39,7 @@ func TestNestingIsBounded(t *testing.T) {
 
 func TestLongIsNotDeep(t *testing.T) {
 	for _, script := range []string{
-		strings.Repeat("true && ", 20_000), strings.Repeat("true | ", 20_000), "a=x; " + strings.Repeat("a=$a$a; ", 100),
+		strings.Repeat("true && ", 20_000), strings.Repeat("true | ", 20_000), "a=x; " + strings.Repeat("a=$a$a; ", 20),
 		"f() { f; f; }; f; ", "echo > f; " + strings.Repeat("echo a line >> f; ", 20_000),
 		"echo " + strings.Repeat("{a,b}", 100) + "; ", "echo $((" + strings.Repeat("1+", 20_000) + "1)); ",
 	} {
@@ -51,9 +51,14 @@ func TestLongIsNotDeep(t *testing.T) {
 }
 
 func TestWhatIsPassedOverIsSaid(t *testing.T) {
-	c, err := read(strings.Repeat("for a in 1 2 3 4 5 6 7 8 9; do ", 20)+":"+strings.Repeat("; done", 20)+"; last", false)
-	if !errors.Is(err, errTooLong) || c.Commands[len(c.Commands)-1].Name != "last" {
-		t.Errorf("endless loops gave %v, and %d commands", err, len(c.Commands))
+	for script, want := range map[string]error{
+		strings.Repeat("for a in 1 2 3 4 5 6 7 8 9; do ", 20) + ":" + strings.Repeat("; done", 20): errTooLong,
+		"a=x" + strings.Repeat("; a=$a$a", 100):                                                    errTooWide,
+		"echo x > f" + strings.Repeat("; cat f f > g; cat g g > f", 50):                            errTooWide,
+	} {
+		if c, err := read(script+"; last", false); !errors.Is(err, want) || c.Commands[len(c.Commands)-1].Name != "last" {
+			t.Errorf("%.40q gave %v, and %d commands", script, err, len(c.Commands))
+		}
 	}
 }
 
