@@ -88,6 +88,11 @@ func HasLetters(mailbox string) bool {
 	return len(names) > 0
 }
 
+// IsLetter reports whether a file of this name in a mailbox is one, and not one that is still being written.
+func IsLetter(name string) bool {
+	return !strings.HasPrefix(name, ".") && strings.HasSuffix(name, letterSuffix)
+}
+
 func letterNames(mailbox string) ([]string, error) {
 	entries, err := os.ReadDir(mailbox)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -95,7 +100,7 @@ func letterNames(mailbox string) ([]string, error) {
 	}
 	var names []string
 	for _, entry := range entries {
-		if name := entry.Name(); entry.Type().IsRegular() && name[0] != '.' && strings.HasSuffix(name, letterSuffix) {
+		if name := entry.Name(); entry.Type().IsRegular() && IsLetter(name) {
 			names = append(names, name)
 		}
 	}

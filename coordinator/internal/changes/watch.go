@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -113,7 +112,7 @@ func (w *Watcher) Next(ctx context.Context, poll time.Duration) error {
 			w.addMailboxes()
 			return nil
 		case e := <-events:
-			letter := e.Has(fsnotify.Create) && strings.HasSuffix(e.Name, ".json")
+			letter := e.Has(fsnotify.Create) && inbox.IsLetter(filepath.Base(e.Name))
 			if mailbox := filepath.Dir(e.Name); letter && mailbox != w.project.File() {
 				w.posted[threads.ID(filepath.Base(filepath.Dir(mailbox)))] = true
 			}
