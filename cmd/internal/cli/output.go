@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"unicode"
@@ -84,19 +85,21 @@ func (a *app) cause(err error) *fault.Error {
 }
 
 func (a *app) printJSON(value any, indent string) error {
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
+	encoder := json.NewEncoder(controlsEscaped{a.stdout})
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
-	if err := encoder.Encode(value); err != nil {
-		return err
-	}
-	// JSON may carry these bare, but a terminal would obey them.
+	return encoder.Encode(value)
+}
+
+// controlsEscaped escapes what JSON may carry bare, but a terminal would obey. An encoder hands it a whole value at a time.
+type controlsEscaped struct{ to io.Writer }
+
+func (w controlsEscaped) Write(raw []byte) (int, error) {
 	obeyed := func(r rune) bool { return r > '~' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) }
-	out := buf.Bytes()
-	if bytes.ContainsFunc(out, obeyed) {
+	out := raw
+	if bytes.ContainsFunc(raw, obeyed) {
 		out = nil
-		for _, r := range buf.String() {
+		for _, r := range string(raw) {
 			if obeyed(r) {
 				out = fmt.Appendf(out, `\u%04x`, r)
 			} else {
@@ -104,8 +107,10 @@ func (a *app) printJSON(value any, indent string) error {
 			}
 		}
 	}
-	_, err := a.stdout.Write(out)
-	return err
+	if _, err := w.to.Write(out); err != nil {
+		return 0, err
+	}
+	return len(raw), nil
 }
 
 func (a *app) wantsJSON() bool {
