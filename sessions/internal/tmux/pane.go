@@ -43,11 +43,7 @@ func parsePane(line string) (Pane, bool) {
 
 // Panes lists every pane on the server.
 func (s Server) Panes(ctx context.Context) ([]Pane, error) {
-	list := []string{"list-panes", "-a", "-F", paneFormat}
-	out, err := s.Run(ctx, nil, list)
-	if exiting(err) {
-		out, err = s.Run(ctx, nil, list)
-	}
+	out, err := s.runOnAnyServer(ctx, []string{"list-panes", "-a", "-F", paneFormat})
 	if err != nil && !strings.Contains(err.Error(), "no current target") { // said by a server with no sessions
 		return nil, err
 	}
@@ -58,11 +54,6 @@ func (s Server) Panes(ctx context.Context) ([]Pane, error) {
 		}
 	}
 	return panes, nil
-}
-
-// exiting reports whether a call met a server on its way out, as one is when its last session ends.
-func exiting(err error) bool {
-	return err != nil && strings.Contains(err.Error(), "server exited")
 }
 
 // Session is a session to be made.
@@ -90,7 +81,7 @@ func (s Server) NewSession(ctx context.Context, want Session) (Pane, error) {
 	for attempt := 2; ; attempt++ {
 		target := "=" + name + ":"
 		// One call, so that the user's own options get no moment in which to destroy it.
-		out, err := s.Run(ctx, nil,
+		out, err := s.runOnAnyServer(ctx,
 			append([]string{
 				"new-session", "-d", "-P", "-F", paneFormat, "-s", name, "-x", "160", "-y", "50",
 				"-c", strings.ReplaceAll(want.Dir, "#", "##"), "--",
@@ -111,7 +102,7 @@ func (s Server) NewSession(ctx context.Context, want Session) (Pane, error) {
 			return Pane{}, fmt.Errorf("tmux new-session at %s made no pane: %q", s.Socket, out)
 		case strings.Contains(err.Error(), "duplicate session") && attempt < 100:
 			name = want.Name + "~" + strconv.Itoa(attempt)
-		case !exiting(err) || attempt > 5:
+		default:
 			return Pane{}, err
 		}
 	}
@@ -119,7 +110,7 @@ func (s Server) NewSession(ctx context.Context, want Session) (Pane, error) {
 
 // Kill closes a pane if it still has its tag. Its session goes with it, unless a person has added panes.
 func (s Server) Kill(ctx context.Context, p Pane) error {
-	_, err := s.Run(ctx, nil, []string{"if-shell", "-F", "-t", p.ID, "#{==:#{" + tagOption + "}," + p.Tag + "}", "kill-pane -t " + p.ID})
+	_, err := s.runOnAnyServer(ctx, []string{"if-shell", "-F", "-t", p.ID, "#{==:#{" + tagOption + "}," + p.Tag + "}", "kill-pane -t " + p.ID})
 	if errors.Is(err, ErrNoServer) || exiting(err) || err != nil && strings.Contains(err.Error(), "can't find") {
 		return nil
 	}

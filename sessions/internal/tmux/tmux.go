@@ -27,6 +27,9 @@ const patience = 10 * time.Second
 // ErrNoServer says that the server is known not to run. Not being able to ask is another error.
 var ErrNoServer = errors.New("no tmux server is running")
 
+// errCameUpSince says that tmux found no server where there is one now.
+var errCameUpSince = errors.New("though a server listens there now")
+
 // Server is the tmux server behind a socket.
 type Server struct{ Socket string }
 
@@ -108,12 +111,31 @@ func (s Server) Run(ctx context.Context, stdin io.Reader, commands ...[]string) 
 	}
 }
 
+// runOnAnyServer is Run for commands that suit whichever server has the socket. A call that met one on its way out,
+// or just missed one on its way in, is made again.
+func (s Server) runOnAnyServer(ctx context.Context, commands ...[]string) (out string, err error) {
+	for range 5 {
+		if out, err = s.Run(ctx, nil, commands...); !exiting(err) && !errors.Is(err, errCameUpSince) {
+			break
+		}
+	}
+	return out, err
+}
+
+// exiting reports whether a call met a server on its way out, as one is when its last session ends.
+func exiting(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "server exited")
+}
+
 // explain asks the socket itself, since tmux has the same words for a dead server and a forbidden one.
 func (s Server) explain(failure error) error {
 	conn, err := net.DialTimeout("unix", s.Socket, time.Second)
 	switch {
 	case err == nil:
 		_ = conn.Close()
+		if said := failure.Error(); strings.Contains(said, "error connecting to") || strings.Contains(said, "no server running on") {
+			return fmt.Errorf("%w, %w", failure, errCameUpSince)
+		}
 		return failure
 	case errors.Is(err, syscall.ENOENT), errors.Is(err, syscall.ECONNREFUSED):
 		return fmt.Errorf("%w: %w", ErrNoServer, failure)

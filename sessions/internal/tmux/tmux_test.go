@@ -2,6 +2,7 @@ package tmux
 
 import (
 	"errors"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"agents/internal/fault"
+	"agents/internal/shellwords"
 	"agents/internal/testrig"
 )
 
@@ -52,4 +54,33 @@ func TestADeadServerIsToldFromAForbiddenOne(t *testing.T) {
 		_, err := s.Panes(t.Context())
 		return errors.Is(err, ErrNoServer)
 	})
+}
+
+// Verbs that run side by side all look for the server, and the first to open a thread starts it.
+func TestAServerThatComesUpJustAfterACallIsNoFailure(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	fresh, stale := Server{Socket: testrig.Socket(t)}, Server{Socket: testrig.Socket(t)}
+	forKill := Server{Socket: testrig.Socket(t)}
+	left, err := net.ListenUnix("unix", &net.UnixAddr{Name: stale.Socket})
+	testrig.Must(t, err)
+	left.SetUnlinkOnClose(false)
+	testrig.Must(t, left.Close())
+
+	program, err := Program()
+	testrig.Must(t, err)
+	dir := t.TempDir()
+	tmux := shellwords.Join(program)
+	script := "#!/bin/sh\n" + tmux + ` "$@" && exit` + "\n" + tmux + ` -S "$3" new-session -d -s other sleep 600 >/dev/null 2>&1` + "\nexit 1\n"
+	testrig.Must(t, os.WriteFile(filepath.Join(dir, "tmux"), []byte(script), 0o755))
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+
+	for name, s := range map[string]Server{"no socket": fresh, "a dead server's socket": stale} {
+		if panes, err := s.Panes(t.Context()); err != nil || len(panes) != 1 || panes[0].Session != "other" {
+			t.Errorf("%s: %+v, %v", name, panes, err)
+		}
+	}
+	testrig.Must(t, forKill.Kill(t.Context(), Pane{ID: "%0", Tag: "tag"}))
+	if panes, err := forKill.Panes(t.Context()); err != nil || len(panes) != 1 {
+		t.Errorf("the new server's pane, which has the same id: %+v, %v", panes, err)
+	}
 }
