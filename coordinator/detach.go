@@ -44,10 +44,10 @@ func (c *Coordinator) InitDetached(ctx context.Context, f Founding) (*Project, R
 		return p, result, fmt.Errorf("project %s was made, with you as its lead, but no lead agent could be opened: %w", p.Slug, err)
 	}
 	*lead.Run = opened.Run
-	launcher, _ := proc.Find(opened.Run.Launcher.PID)
+	launcher, _ := proc.Find(lead.Run.Launcher.PID) // for its server alone: it may have ended by now
 	err = p.state.UpdateProject(ctx, func(_ *state.Tx, record *records.Project) error {
 		record.Detached = lead
-		record.Lead = caller.Identity{Pane: lead.Run.Pane, Server: fmt.Sprintf("%s,%d", lead.Run.Socket, launcher.Parent), Process: launcher.ID}
+		record.Lead = caller.Identity{Pane: lead.Run.Pane, Server: fmt.Sprintf("%s,%d", lead.Run.Socket, launcher.Parent), Process: lead.Run.Launcher}
 		return nil
 	})
 	shown := viewOf(lead)

@@ -20,7 +20,8 @@ const (
 	unready = ".new"
 )
 
-// Send offers value at path, calls summon to bring the receiver, and returns once that has taken it.
+// Send calls summon to bring the receiver to path, and returns once that has taken value.
+// The receiver gets nothing until summon has succeeded, so summon can look its process up before that may end.
 func Send(ctx context.Context, path string, value any, summon func() error) error {
 	raw, err := json.Marshal(value)
 	if err != nil {
@@ -31,11 +32,11 @@ func Send(ctx context.Context, path string, value any, summon func() error) erro
 		return fmt.Errorf("make pipe %s: %w", path, err)
 	}
 	defer pipe.Close()
-	go func() { _, _ = pipe.Write(raw) }() // it may be more than a pipe holds
 	if err := summon(); err != nil {
 		_ = atomicfile.Remove(path)
 		return err
 	}
+	go func() { _, _ = pipe.Write(raw) }() // it may be more than a pipe holds
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for pause := time.Millisecond; Waiting(path); pause = min(pause+time.Millisecond, 20*time.Millisecond) {
