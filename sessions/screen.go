@@ -15,17 +15,19 @@ const keptLines = 2000
 
 // Read returns the last lines of a thread's pane, or of the screen that it had when it ended.
 func (h Host) Read(ctx context.Context, t *threads.Thread, lines int) (string, error) {
-	screen := readString(h.folder(t).Screen())
-	if t.Run != nil && !t.Run.Closed && screen == "" {
-		pane, err := findPane(ctx, *t.Run)
-		if pane != nil {
-			screen, err = tmux.Server{Socket: t.Run.Socket}.Capture(ctx, pane.ID, lines)
-		}
-		if err != nil {
-			return "", err
-		}
+	saved := h.folder(t).Screen()
+	if last := readString(saved); last != "" || t.Run == nil || t.Run.Closed {
+		return text.LastLines(last, lines), nil
 	}
-	return text.LastLines(screen, lines), nil
+	var screen string
+	pane, err := findPane(ctx, *t.Run)
+	if pane != nil {
+		screen, err = tmux.Server{Socket: t.Run.Socket}.Capture(ctx, pane.ID, lines)
+	}
+	if last := readString(saved); last != "" { // it was ended meanwhile
+		screen, err = last, nil
+	}
+	return text.LastLines(screen, lines), err
 }
 
 // Screen returns what a thread's pane shows now, with the control codes of its colours, or else its last screen.
