@@ -4,9 +4,7 @@ package drivers
 
 import (
 	"encoding/json"
-	"strings"
 
-	"agents/internal/text"
 	"agents/sessions/engines"
 	"agents/threads"
 )
@@ -145,28 +143,4 @@ func Hear(kind string, raw []byte) (signal Signal, reply func(Verdict) []byte) {
 		out, _ := json.Marshal(d.reply(p, v))
 		return out
 	}
-}
-
-const retrying = " (it is retrying)"
-
-// causeOf sorts an engine's own words for a failure by what a person would do about it.
-func causeOf(words ...string) string {
-	all := strings.ToLower(strings.Join(words, " "))
-	kind := "API error"
-	switch {
-	case containsAny(all, "usage limit", "usage_limit", "rate limit", "rate_limit", "quota", "billing", "credit", "429"):
-		kind = "usage limit"
-	case containsAny(all, "authentication", "unauthorized", "api key", "login", "log in", "sign in", "401"):
-		kind = "login"
-	}
-	return kind + ": " + text.Clip(text.OneLine(words[0]), 300)
-}
-
-func containsAny(s string, parts ...string) bool {
-	for _, part := range parts {
-		if strings.Contains(s, part) {
-			return true
-		}
-	}
-	return false
 }
