@@ -82,16 +82,20 @@ func (w *Watcher) answered(p *prompt) {
 // A dialog drops a key that comes as it opens, and that of a request made at the same time may take its place.
 // None can do so unnoticed: its hook runs before it opens, and await hears the hooks after it looks.
 func (w *Watcher) steadyDialog(ctx context.Context, p *prompt) (l *look, front *prompt) {
-	var since time.Time
+	since := time.Now()
 	l, steady := w.await(ctx, dialogGrace, func(l *look) bool {
 		if now := w.bringForward(l.Dialog); now != front {
 			front, since = now, l.when
+		}
+		if front == nil { // an engine that redraws takes its dialog down for a moment
+			gone := l.Box && l.Draft == "" || l.when.Sub(since) > quietAfter
+			return !w.isOpen(p) || gone && p.shown && len(w.prompts) == 1
 		}
 		gap := keyGap
 		if len(w.prompts) > 1 {
 			gap = secondLook
 		}
-		return !w.isOpen(p) || front == nil && p.shown && len(w.prompts) == 1 || front != nil && min(time.Since(since), time.Since(w.lastAsked)) > gap
+		return !w.isOpen(p) || min(time.Since(since), time.Since(w.lastAsked)) > gap
 	})
 	if !steady {
 		return l, nil
