@@ -2,9 +2,12 @@ package git
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"agents/internal/lock"
 )
 
 // BranchRef is a branch's full name.
@@ -81,14 +84,23 @@ func parseRefs(list string) map[string]string {
 
 // UpdateRefs carries out all of the instructions of `git update-ref --stdin`, or none. why goes in the reflogs.
 func (r Repo) UpdateRefs(ctx context.Context, why string, instructions []string) error {
-	_, err := r.Pipe(ctx, lines(instructions), "update-ref", "-m", why, "--stdin")
+	// Each deletion locks packed-refs, which git waits for only a second. Ours take turns, and so never lose to each other.
+	common := r.Dir // where it is bare
+	if loc, ok := LocateTop(r.Dir); ok {
+		common = loc.CommonDir
+	}
+	release, err := lock.TakeFolder(ctx, filepath.Join(common, "refs"))
+	if err != nil {
+		return err
+	}
+	defer release()
+	_, err = r.Pipe(ctx, lines(instructions), "update-ref", "-m", why, "--stdin")
 	return err
 }
 
 // DeleteRef deletes ref only if it still points at commit.
 func (r Repo) DeleteRef(ctx context.Context, ref, commit string) error {
-	_, err := r.Run(ctx, "update-ref", "-d", ref, commit)
-	return err
+	return r.UpdateRefs(ctx, "agents: delete", []string{"delete " + ref + " " + commit})
 }
 
 // Worktree is a row of `git worktree list`.

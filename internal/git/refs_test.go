@@ -1,9 +1,11 @@
 package git_test
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
+	"sync"
 	"testing"
 
 	"agents/internal/git"
@@ -26,5 +28,38 @@ func TestWorktreesOutlastsOneThatIsBeingAdded(t *testing.T) {
 
 	if all, err := git.At(clone).Worktrees(t.Context()); err != nil || len(all) != 2 {
 		t.Errorf("got %v, %v; want both worktrees", all, err)
+	}
+}
+
+func TestRefsAreDeletedSideBySide(t *testing.T) {
+	t.Parallel()
+	clone, bare := testrig.Repo(t, t.TempDir()), t.TempDir()
+	testrig.Git(t, clone, "clone", "--quiet", "--bare", ".", bare)
+	head := testrig.Git(t, clone, "rev-parse", "HEAD")
+	for _, repo := range []git.Repo{git.At(clone), git.At(bare)} {
+		var refs, creations []string
+		for i := range 40 {
+			refs = append(refs, fmt.Sprint("refs/heads/old/", i))
+			creations = append(creations, "create "+refs[i]+" "+head)
+		}
+		testrig.Must(t, repo.UpdateRefs(t.Context(), "make", creations))
+		testrig.Git(t, repo.Dir, "pack-refs", "--all")
+		testrig.Git(t, repo.Dir, "config", "core.packedRefsTimeout", "0") // as on a disk too slow for git's one second
+
+		errs := make([]error, len(refs))
+		var deleting sync.WaitGroup
+		for i, ref := range refs {
+			deleting.Go(func() {
+				if i%2 == 0 {
+					errs[i] = repo.DeleteRef(t.Context(), ref, head)
+				} else {
+					errs[i] = repo.UpdateRefs(t.Context(), "drop", []string{"delete " + ref})
+				}
+			})
+		}
+		deleting.Wait()
+		if left, err := repo.ListRefs(t.Context(), "refs/heads/old"); len(left) > 0 || err != nil {
+			t.Errorf("%d refs are left in %s, %v: %v", len(left), repo.Dir, err, cmp.Or(errs...))
+		}
 	}
 }
