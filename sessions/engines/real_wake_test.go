@@ -120,6 +120,7 @@ func (l sleeper) wakeTwice(door string) {
 	l.Agents("overview", "shop")
 	close(thinking)
 	l.until("the second nudge", second.Done)
+	l.until("its receipt", func() bool { return l.nudges() >= 2 }) // which is written after the nudge is given
 	if l.shows("Seen both."); door != "typing" {
 		l.shows("half a thought")
 	}
