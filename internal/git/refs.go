@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -84,18 +85,24 @@ func parseRefs(list string) map[string]string {
 
 // UpdateRefs carries out all of the instructions of `git update-ref --stdin`, or none. why goes in the reflogs.
 func (r Repo) UpdateRefs(ctx context.Context, why string, instructions []string) error {
-	// Each deletion locks packed-refs, which git waits for only a second. Ours take turns, and so never lose to each other.
-	common := r.Dir // where it is bare
+	if slices.ContainsFunc(instructions, func(line string) bool { return strings.HasPrefix(line, "delete ") }) {
+		release, err := r.turnToDelete(ctx)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	_, err := r.Pipe(ctx, lines(instructions), "update-ref", "-m", why, "--stdin")
+	return err
+}
+
+// turnToDelete keeps our deletions from losing to each other: each locks packed-refs, which git waits for only a second.
+func (r Repo) turnToDelete(ctx context.Context) (release func(), err error) {
+	common := r.Dir // a bare repository is its own git directory
 	if loc, ok := LocateTop(r.Dir); ok {
 		common = loc.CommonDir
 	}
-	release, err := lock.TakeFolder(ctx, filepath.Join(common, "refs"))
-	if err != nil {
-		return err
-	}
-	defer release()
-	_, err = r.Pipe(ctx, lines(instructions), "update-ref", "-m", why, "--stdin")
-	return err
+	return lock.TakeFolder(ctx, filepath.Join(common, "refs"))
 }
 
 // DeleteRef deletes ref only if it still points at commit.

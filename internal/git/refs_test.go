@@ -2,6 +2,7 @@ package git_test
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"agents/internal/git"
+	"agents/internal/lock"
 	"agents/internal/shellwords"
 	"agents/internal/testrig"
 )
@@ -62,4 +64,17 @@ func TestRefsAreDeletedSideBySide(t *testing.T) {
 			t.Errorf("%d refs are left in %s, %v: %v", len(left), repo.Dir, err, cmp.Or(errs...))
 		}
 	}
+}
+
+// A verb that only looks may move a ref, and must not hang behind one that is suspended in a deletion.
+func TestOnlyDeletionsWaitForTheirTurn(t *testing.T) {
+	t.Parallel()
+	repo := git.At(testrig.Repo(t, t.TempDir()))
+	release, err := lock.TakeFolder(t.Context(), repo.Dir+"/.git/refs")
+	testrig.Must(t, err)
+	defer release()
+
+	patient, cancel := context.WithTimeout(t.Context(), testrig.Patience)
+	defer cancel()
+	testrig.Must(t, repo.UpdateRefs(patient, "make", []string{"create refs/heads/new HEAD"}))
 }
