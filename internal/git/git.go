@@ -120,6 +120,11 @@ func (r Repo) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, arg
 	cmd.Stdout = stdout
 	cmd.Stderr = &stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: r.detached}
+
+	// On SIGTERM git removes its lock files. A hook's background child may hold the pipes after git has ended.
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = 2 * time.Second
+
 	// Without optional locks a status of ours never takes index.lock from under a worker's commit.
 	fixed := []string{"GIT_OPTIONAL_LOCKS=0", "GIT_TERMINAL_PROMPT=0", "LC_ALL=C"}
 	cmd.Env = slices.Concat(CleanEnv(os.Environ()), fixed, r.env)
@@ -129,10 +134,6 @@ func (r Repo) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer, arg
 			return err
 		}
 	}
-
-	// On SIGTERM git removes its lock files. A hook's background child may hold the pipes after git has ended.
-	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
-	cmd.WaitDelay = 2 * time.Second
 
 	if r.kept {
 		return runKept(ctx, cmd, args, &stderr)

@@ -2,12 +2,14 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"os"
 	"os/exec"
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 
 	"agents/internal/fault"
 )
@@ -52,7 +54,9 @@ func Check(ctx context.Context) error {
 	}
 
 	args := append(isolation(), "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":")
-	said, err := exec.CommandContext(ctx, bwrap, args...).CombinedOutput()
+	cmd := exec.CommandContext(ctx, bwrap, args...)
+	inOwnSession(cmd)
+	said, err := cmd.CombinedOutput()
 	if err != nil && ctx.Err() == nil {
 		return cannotStart(string(said))
 	}
@@ -73,11 +77,27 @@ func Confine(cmd *exec.Cmd, view View) error {
 		return err
 	}
 
-	start := []string{"--new-session", "--chdir", "/", "--", cmd.Path}
-	if cmd.Dir != "" {
-		start[2] = cmd.Dir
-	}
+	start := []string{"--chdir", cmp.Or(cmd.Dir, "/"), "--", cmd.Path}
 	cmd.Args = slices.Concat([]string{bwrap}, isolation(), mounts, start, cmd.Args[1:])
 	cmd.Path = bwrap
+	inOwnSession(cmd)
+	return nil
+}
+
+// inOwnSession keeps bubblewrap from our terminal and its signals, and has a cancel kill the sandbox with it. Until a
+// sandbox is set up, its first process outlives a bubblewrap that is ended alone, and may wait for it for ever.
+func inOwnSession(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if cmd.Cancel != nil {
+		cmd.Cancel = func() error { return killGroup(cmd.Process) }
+	}
+}
+
+// killGroup kills a process and the group that it leads.
+func killGroup(leader *os.Process) error {
+	if err := leader.Kill(); err != nil { // once it has been waited for, its id may be another's
+		return err
+	}
+	_ = syscall.Kill(-leader.Pid, syscall.SIGKILL) // the group may have gone with it
 	return nil
 }

@@ -1,13 +1,16 @@
 package sandbox
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"agents/internal/fault"
 	"agents/internal/proc"
@@ -131,6 +134,31 @@ func TestAConfinedCommandSeesOnlyItsView(t *testing.T) {
 	if err == nil || string(printed) != "given\n"+m.work+"\n" {
 		t.Errorf("printed %q, and ended with %v", printed, err)
 	}
+}
+
+func TestAConfinedCommandThatIsCancelledAsItStartsLeavesNoProcess(t *testing.T) {
+	m := newMachine(t)
+	view, _ := m.view()
+	started := proc.Family{Marker: "MARK=" + m.own}
+	t.Cleanup(func() { started.End(0) })
+
+	// The delays sweep the first milliseconds, in which bubblewrap makes its child.
+	for delay := time.Duration(0); delay < 5*time.Millisecond; delay += 50 * time.Microsecond {
+		ctx, cancel := context.WithCancel(t.Context())
+		cmd := exec.CommandContext(ctx, "sleep", "600")
+		cmd.Env = append(m.env, started.Marker)
+		testrig.Must(t, Confine(cmd, view))
+		testrig.Must(t, cmd.Start())
+
+		if group, _ := syscall.Getpgid(cmd.Process.Pid); group == syscall.Getpgrp() {
+			t.Error("a hangup or a Ctrl-C would reach bubblewrap")
+		}
+		time.AfterFunc(delay, cancel)
+		if cmd.Wait() == nil {
+			t.Error("it was not ended")
+		}
+	}
+	testrig.Eventually(t, "every process is gone", func() bool { return len(started.Members()) == 0 })
 }
 
 func TestTheEnvironmentHoldsNoSecret(t *testing.T) {
