@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"agents/coordinator/internal/landing"
+	"agents/coordinator/internal/listing"
 	"agents/coordinator/internal/records"
 	"agents/coordinator/internal/state"
 	"agents/internal/store"
@@ -26,6 +27,30 @@ func (p *Project) Overview(ctx context.Context, all bool) ([]*View, error) {
 	return views(board), err
 }
 
+// PrintOverview is the Overview of one project, or with no slug of all, as the lines that print makes. It is quicker
+// where many threads are finished, since it keeps their lines. So print must never vary.
+func (c *Coordinator) PrintOverview(
+	ctx context.Context, slug threads.Slug, all bool, print func(*View) ([]byte, error),
+) ([][]byte, error) {
+	printer := listing.Printer(func(s state.Observed) ([]byte, error) { return print(view(s)) })
+	if slug == "" {
+		return listing.Rows(ctx, c.state, "", printer)
+	}
+
+	p, err := c.Project(ctx, slug)
+	if err != nil {
+		return nil, err
+	}
+	if !p.listsArchived(all) {
+		return listing.Rows(ctx, c.state, slug, printer)
+	}
+	board, err := p.board(ctx, all)
+	if err != nil {
+		return nil, err
+	}
+	return printer.All(board)
+}
+
 // View returns one thread, archived or not, true as of this call.
 func (p *Project) View(ctx context.Context, id threads.ID) (*View, error) {
 	s, err := p.state.Observe(ctx, id)
@@ -35,9 +60,11 @@ func (p *Project) View(ctx context.Context, id threads.ID) (*View, error) {
 	return view(s), nil
 }
 
+func (p *Project) listsArchived(all bool) bool { return all || p.state.Record().Archived }
+
 func (p *Project) board(ctx context.Context, all bool) (state.Board, error) {
 	board, err := p.state.Reconcile(ctx, state.Scope{})
-	if err != nil || !all && !p.state.Record().Archived {
+	if err != nil || !p.listsArchived(all) {
 		return board, err
 	}
 	return p.withArchived(ctx, board)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"agents/internal/atomicfile"
 	"agents/internal/spool"
@@ -37,7 +38,18 @@ type Letter[News any] struct {
 // Post drops a letter in the mailbox, behind those that are there.
 func Post[News any](mailbox string, letter Letter[News]) error {
 	_, err := spool.Put(mailbox, rand.Text()[:10], letter)
+	if err == nil && letter.Run == "" {
+		shared, _ := SharedFolder(mailbox)
+		_ = os.Chtimes(shared, time.Time{}, time.Now()) // only a running thread's sandbox refuses that
+	}
 	return err
+}
+
+// SharedFolder splits a mailbox's path at the folder that holds all of its project's. Post touches that for any
+// letter but a launcher's news, so one look at it does for all the threads that no longer run.
+func SharedFolder(mailbox string) (folder, rest string) {
+	folder = filepath.Dir(filepath.Dir(mailbox))
+	return folder, strings.TrimPrefix(mailbox, folder+"/")
 }
 
 // PostEvent posts a letter that holds only an event.

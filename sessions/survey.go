@@ -7,6 +7,7 @@ import (
 
 	"agents/inbox"
 	"agents/internal/fault"
+	"agents/internal/filetree"
 	"agents/internal/git"
 	"agents/internal/handoff"
 	"agents/sessions/internal/tmux"
@@ -86,6 +87,17 @@ func (h Host) Survey(ctx context.Context, ts []*threads.Thread) ([]Observation, 
 		}
 	}
 	return seen, nil
+}
+
+// Sources names the files that Survey reads for threads whose runs are closed. It reports false where files alone
+// would not tell of every change.
+func (h Host) Sources(ts []*threads.Thread) (sources filetree.Sources, known bool) {
+	sources, known = worktree.PositionSources(ts)
+	for _, t := range ts {
+		sources.AddWithin(inbox.SharedFolder(h.folder(t).Mailbox()))
+		known = known && (t.Run == nil || t.Run.Closed)
+	}
+	return sources, known
 }
 
 func (s *Observation) setUnknown(why error) {

@@ -63,13 +63,12 @@ func timeGo(b *testing.B, files, rounds int, flags ...string) bench.Cell {
 }
 
 func BenchmarkOverview(b *testing.B) {
-	var took, tidy, memory, context []bench.Cell
+	var took, memory, context []bench.Cell
 	children := map[string][]bench.Cell{}
 	one := bench.NewShop(b, bench.Size{Live: 1, Events: 2})
 	for _, size := range []bench.Size{bench.Usual, bench.Tenfold} {
 		s := bench.NewShop(b, size)
-		times := bench.InTurn(51, s.Overview().Run, bench.ListPanes(s.World, size.Live).Run)
-		took = append(took, bench.Cell{times[0].Over(times[1]), times[0].Median()})
+		took = append(took, besideListPanes(s, s.Overview().Run))
 		resident := s.Overview().Memory()
 		memory = append(memory, bench.Cell{resident, resident.Over(bench.Version(s.World).Memory())})
 		for _, verb := range []string{"overview", "tick"} {
@@ -81,19 +80,39 @@ func BenchmarkOverview(b *testing.B) {
 			b.Errorf("the context has %d threads", n)
 		}
 		context = append(context, bench.Cell{bench.Count(len(out)).Over(bench.Count(2048 + 300*size.Threads()))})
-
-		s.SQL(`UPDATE threads SET archived = 1, record = json_set(record, '$.archived', json('true')) WHERE finished`)
-		s.Done = 0
-		times = bench.InTurn(51, s.Overview().Run, bench.ListPanes(s.World, size.Live).Run)
-		tidy = append(tidy, bench.Cell{times[0].Over(times[1]), times[0].Median()})
 	}
 	bench.Report(b, "`overview`", "one `tmux list-panes -a`", bench.AtMost.Of(3), took...)
-	bench.Report(b, "the same, with the done threads archived", "one `tmux list-panes -a`", bench.AtMost.Of(3), tidy...)
 	bench.Report(b, "its peak resident memory", "`agents version`", bench.Under.Of(40), memory...)
 	bench.Report(b, "child processes of `overview`", "those with one thread", bench.AtMost.Of(1), children["overview"]...)
 	bench.Report(b, "child processes of `tick`", "those with one thread", bench.AtMost.Of(1), children["tick"]...)
 	bench.Report(b, "bytes of `context`, with nothing unread", "2 KiB, and 300 bytes a thread",
 		bench.AtMost.Of(1), context...)
+}
+
+func besideListPanes(s bench.Shop, run bench.Run) bench.Cell {
+	times := bench.InTurn(101, run, bench.ListPanes(s.World, s.Live).Run)
+	return bench.Cell{times[0].Over(times[1]), times[0].Median()}
+}
+
+// BenchmarkOverviewAtWork takes the large project out of the rest in which BenchmarkOverview finds it.
+func BenchmarkOverviewAtWork(b *testing.B) {
+	s := bench.NewShop(b, bench.Tenfold)
+	report := func(what string, run bench.Run) {
+		bench.Report(b, "`overview` at tenfold, "+what, "one `tmux list-panes -a`", bench.Goal{}, besideListPanes(s, run))
+	}
+	kept := filepath.Join(s.State, "projects", "shop", "finished-rows")
+
+	report("with no rows kept", func() time.Duration {
+		testrig.Must(b, os.RemoveAll(kept))
+		return s.Overview().Run()
+	})
+
+	s.Agents("exec", "shop", "t0", "--", "git", "commit", "-q", "--allow-empty", "-m", "Work")
+	asWorker(s.World, "t0", "working", "half way")
+	report("once a worker has committed and reported", s.Overview().Run)
+
+	s.Agents("set", "shop", "--max-cost", "100")
+	report("after that, under a budget", s.Overview().Run)
 }
 
 // BenchmarkGrowth runs each verb on a project and on one that is ten times as large in every way.

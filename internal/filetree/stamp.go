@@ -178,14 +178,18 @@ func stampEach(entries []fs.DirEntry, stampOf func(name string) Stamp) map[strin
 // Settle waits until the clock of a folder's file system has moved on. A write from then on changes a file's stamp,
 // however new the file is. Call it between taking stamps and letting anybody write.
 func Settle(dir string) {
+	_, changed := times{Names: dir}.look()
+	time.Sleep(tickOf(changed))
+}
+
+// tickOf is the longest that the clock of a file system may stand still, to judge by a time that it gave.
+func tickOf(changed time.Time) time.Duration {
 	const (
 		tick         = 11 * time.Millisecond
 		coarsestTick = 2 * time.Second
 	)
-
-	var stat unix.Stat_t
-	if err := unix.Stat(dir, &stat); err == nil && stat.Ctim.Nsec == 0 {
-		time.Sleep(coarsestTick)
+	if !changed.IsZero() && changed.Nanosecond() == 0 {
+		return coarsestTick + tick
 	}
-	time.Sleep(tick)
+	return tick
 }

@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"agents/internal/smallfile"
 )
 
 // Reader reads refs and commits in this process, so that a status needs no process for each thread.
@@ -53,7 +55,7 @@ func (r *Reader) Refs(ctx context.Context, names ...string) (map[string]string, 
 		if refs[name] != "" {
 			continue
 		}
-		switch hash, loose := readLoose(r.commonDir + "/" + name); {
+		switch hash, loose := readLoose(r.LooseFile(name)); {
 		case !loose:
 			notLoose = append(notLoose, name)
 		case plumbing.IsHash(hash):
@@ -74,6 +76,18 @@ func (r *Reader) Refs(ctx context.Context, names ...string) (map[string]string, 
 	return refs, nil
 }
 
+// LooseFile is the file that a ref has until it is packed.
+func (r *Reader) LooseFile(ref string) string { return r.commonDir + "/" + ref }
+
+// PackedFile holds the refs that have no file of their own.
+func (r *Reader) PackedFile() string { return filepath.Join(r.commonDir, "packed-refs") }
+
+// InFiles reports whether those two files alone say where a ref is.
+func (r *Reader) InFiles(ref string) bool {
+	hash, loose := readLoose(r.LooseFile(ref))
+	return r.objects != nil && (!loose || plumbing.IsHash(hash))
+}
+
 // ReadRef returns the commit of one ref of a clone, read in process. It is "" for a ref that does not exist.
 func ReadRef(ctx context.Context, clone, ref string) (string, error) {
 	reader, err := NewReader(clone)
@@ -84,22 +98,16 @@ func ReadRef(ctx context.Context, clone, ref string) (string, error) {
 	return refs[ref], err
 }
 
-// readLoose returns what can be read of a ref's own file, and whether there may be one. It takes three system calls,
-// where os.ReadFile takes ten.
+// readLoose returns what can be read of a ref's own file, and whether there may be one.
 func readLoose(path string) (content string, loose bool) {
-	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
-	if err != nil {
-		return "", !errors.Is(err, syscall.ENOENT) && !errors.Is(err, syscall.ENOTDIR)
-	}
-	defer syscall.Close(fd)
-	var raw [64]byte
-	n, err := syscall.Read(fd, raw[:])
-	return strings.TrimSpace(string(raw[:max(n, 0)])), !errors.Is(err, syscall.EISDIR)
+	raw, err := smallfile.Read(path)
+	none := errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR)
+	return strings.TrimSpace(string(raw)), !none
 }
 
 // readPackedRefs reads that file again only once git has replaced it.
 func (r *Reader) readPackedRefs() error {
-	path := filepath.Join(r.commonDir, "packed-refs")
+	path := r.PackedFile()
 	now, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		r.packed = nil

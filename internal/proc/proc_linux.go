@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"agents/internal/fspath"
+	"agents/internal/smallfile"
 
 	"golang.org/x/sys/unix"
 )
@@ -28,7 +29,7 @@ func Find(pid int) (Process, bool) {
 }
 
 func stat(pid int) (p Process, zombie bool) {
-	raw := read(pid, "stat")
+	raw, _ := smallfile.Read("/proc/" + strconv.Itoa(pid) + "/stat")
 	fields := strings.Fields(string(raw[bytes.LastIndexByte(raw, ')')+1:])) // the name before it may hold anything
 	const state, parent, session, terminal, threads, started = 0, 1, 3, 4, 17, 19
 	if len(fields) <= started || fields[state] == "X" {

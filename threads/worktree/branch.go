@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"agents/internal/filetree"
 	"agents/internal/git"
 	"agents/threads"
 )
@@ -15,7 +16,7 @@ import (
 func Positions(ctx context.Context, ts []*threads.Thread, head func(*threads.Thread) string) []*threads.Position {
 	byClone := map[string][]int{}
 	for i, t := range ts {
-		if t.Started() && !t.Checkout.Removed && !t.IsReviewer() {
+		if hasPosition(t) {
 			_ = Of(t).SyncBranch(ctx) // a verb that acts on the branch tells of a failure
 			byClone[t.Checkout.Clone] = append(byClone[t.Checkout.Clone], i)
 		}
@@ -39,6 +40,35 @@ func Positions(ctx context.Context, ts []*threads.Thread, head func(*threads.Thr
 		}
 	}
 	return moved
+}
+
+func hasPosition(t *threads.Thread) bool { return t.Started() && !t.Checkout.Removed && !t.IsReviewer() }
+
+// PositionSources names the files that hold the bases and the branches of threads with no worker, or reports that
+// a clone keeps them in another way. A sandbox's own refs are left out, since whatever runs there brings the branch
+// out.
+func PositionSources(ts []*threads.Thread) (sources filetree.Sources, known bool) {
+	type base struct{ clone, ref string }
+	byBase := map[base][]string{}
+	for _, t := range ts {
+		if hasPosition(t) {
+			b := base{t.Checkout.Clone, t.Checkout.Base}
+			byBase[b] = append(byBase[b], git.BranchRef(t.Checkout.Branch))
+		}
+	}
+
+	for b, branches := range byBase {
+		reader, err := git.NewReader(b.clone)
+		if err != nil || !reader.InFiles(b.ref) {
+			return sources, false
+		}
+		sources.Files = append(sources.Files, reader.LooseFile(b.ref), reader.PackedFile())
+		for _, branch := range branches {
+			file := reader.LooseFile(branch)
+			sources.AddWithin(filepath.Dir(file), filepath.Base(file)) // git moves a ref by a rename
+		}
+	}
+	return sources, true
 }
 
 // positionIfMoved counts how far ahead and behind a thread is at that head and base. It returns nil where neither has

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 
 	"github.com/spf13/cobra"
@@ -16,6 +18,9 @@ func (a *app) overviewVerb() *cobra.Command {
 		Example: "  agents overview shop",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if a.wantsJSON() {
+				return a.printRows(cmd.Context(), args, all)
+			}
 			views, err := a.overview(cmd.Context(), args, all)
 			if err != nil {
 				return err
@@ -44,6 +49,47 @@ func (a *app) overview(ctx context.Context, args []string, all bool) ([]*coordin
 		return nil, err
 	}
 	return c.Overview(ctx)
+}
+
+// printRows prints the JSON of an overviewLine, from threads that are each printed apart.
+func (a *app) printRows(ctx context.Context, args []string, all bool) error {
+	c, err := a.openWithOptionalSlug(ctx, args)
+	if err != nil {
+		return err
+	}
+	rows, err := c.PrintOverview(ctx, a.project, all, func(v *coordinator.View) ([]byte, error) {
+		var row bytes.Buffer
+		err := writeJSON(&row, v, "")
+		return bytes.TrimSpace(row.Bytes()), err
+	})
+	if err != nil {
+		return err
+	}
+	budgets, err := a.budgets(ctx)
+	if err != nil {
+		return err
+	}
+	if len(rows) == 0 {
+		return a.print(&overviewLine{Budgets: budgets})
+	}
+
+	// One thread that is null holds the place of them all.
+	var frame bytes.Buffer
+	if err := a.writeTo(&frame, &overviewLine{Threads: []*coordinator.View{nil}, Budgets: budgets}); err != nil {
+		return err
+	}
+	const opening = `"threads":[`
+	head, tail, _ := bytes.Cut(frame.Bytes(), []byte(opening+"null"))
+
+	out := bufio.NewWriterSize(a.stdout, 64<<10)
+	separator := string(head) + opening
+	for _, row := range rows {
+		_, _ = out.WriteString(separator) // Flush tells of any failure
+		_, _ = out.Write(row)
+		separator = ","
+	}
+	_, _ = out.Write(tail)
+	return out.Flush()
 }
 
 type overviewLine struct {

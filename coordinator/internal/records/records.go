@@ -58,10 +58,8 @@ type ProjectRecord struct {
 	ToolDirs []string `json:"tool_dirs,omitempty"`
 }
 
-// selectRecords decodes the records of a table that the clauses pick. decode may keep the bytes that it is given.
-func selectRecords[T any](
-	ctx context.Context, q store.Querier, decode func([]byte, any) error, table, clauses string, args ...any,
-) ([]*T, error) {
+// selectRecords decodes the records of a table that the clauses pick.
+func selectRecords[T any](ctx context.Context, q store.Querier, table, clauses string, args ...any) ([]*T, error) {
 	scan := func(rows *sql.Rows) (record *T, err error) {
 		var row int64
 		var raw sql.RawBytes // the driver makes each blob anew
@@ -79,16 +77,16 @@ func selectRecords[T any](
 }
 
 func selectProjects(ctx context.Context, q store.Querier, clauses string, args ...any) ([]*ProjectRecord, error) {
-	return selectRecords[ProjectRecord](ctx, q, json.Unmarshal, "projects", clauses, args...)
+	return selectRecords[ProjectRecord](ctx, q, "projects", clauses, args...)
 }
 
 func selectThreads(ctx context.Context, q store.Querier, clauses string, args ...any) ([]*threads.Thread, error) {
-	return selectRecords[threads.Thread](ctx, q, decodeQuickly, "threads", clauses, args...)
+	return selectRecords[threads.Thread](ctx, q, "threads", clauses, args...)
 }
 
-// decodeQuickly is for the records that every look reads by the hundred. It is slower to start than json.Unmarshal,
-// and then takes a third of the time. The value's strings share raw.
-func decodeQuickly(raw []byte, value any) error {
+// decode takes a third of the time of json.Unmarshal, and every look reads records by the hundred. The value's strings
+// share raw.
+func decode(raw []byte, value any) error {
 	rest, err := quickjson.Parse(raw, value, quickjson.DontCopyString)
 	if err == nil && len(rest) > 0 {
 		return errors.New("there is more after its end")
@@ -160,10 +158,16 @@ func Unfinished(ctx context.Context, q store.Querier, slug threads.Slug) ([]*thr
 }
 
 func threadsWhere(ctx context.Context, q store.Querier, slug threads.Slug, where string) ([]*threads.Thread, error) {
+	clauses, args := within(slug, where)
+	return selectThreads(ctx, q, clauses, args...)
+}
+
+// within picks the threads that meet a condition, in one project or with no slug in all, in the order proposed.
+func within(slug threads.Slug, where string) (clauses string, args []any) {
 	if slug == "" {
-		return selectThreads(ctx, q, `WHERE `+where+` ORDER BY project, rowid`)
+		return `WHERE ` + where + ` ORDER BY project, rowid`, nil
 	}
-	return selectThreads(ctx, q, `WHERE `+where+` AND project = ? ORDER BY rowid`, slug)
+	return `WHERE ` + where + ` AND project = ? ORDER BY rowid`, []any{slug}
 }
 
 // Revision marks the present, for ChangedSince.

@@ -7,20 +7,19 @@ import (
 	"agents/threads"
 )
 
-// TotalUsage is what a project has used: its lead, and its threads with their reviewers. Give it all that Threads
-// returns, since the archived ones count too.
-func (p *ProjectRecord) TotalUsage(all []*threads.Thread) threads.Usage {
+// LoadUsage is what a project has used: its lead, and its threads with their reviewers, archived ones too.
+func (p *ProjectRecord) LoadUsage(ctx context.Context, q store.Querier) (threads.Usage, error) {
+	// Under a budget every look asks, so the rest of each record is not decoded.
+	type usageOnly struct {
+		Usage threads.Usage `json:"usage"`
+	}
+	all, err := selectRecords[usageOnly](ctx, q, "threads", `WHERE project = ?`, p.Slug)
+
 	total := p.LeadUsage
 	for _, t := range all {
 		total = total.Plus(t.Usage)
 	}
-	return total
-}
-
-// LoadUsage is TotalUsage of the threads on record.
-func (p *ProjectRecord) LoadUsage(ctx context.Context, q store.Querier) (threads.Usage, error) {
-	all, err := Threads(ctx, q, p.Slug)
-	return p.TotalUsage(all), err
+	return total, err
 }
 
 // OutOfBudget returns the limit that the project has reached, or nil.

@@ -7,12 +7,12 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
-	"syscall"
 	"time"
 
 	"agents/internal/atomicfile"
 	"agents/internal/config"
 	"agents/internal/lock"
+	"agents/internal/smallfile"
 	"agents/internal/text"
 	"agents/sessions/engines"
 	"agents/threads"
@@ -57,13 +57,10 @@ func newState() state { return state{Cursors: engines.Cursors{}, Calls: map[stri
 
 // Total returns what a thread has used, as its meter last published it, and whether it ever has.
 func Total(f threads.Folder) (total threads.Usage, found bool) {
-	// Every look reads this for each open thread, and os.ReadFile would take over twice the system calls.
-	file, err := os.OpenFile(f.File(totalFile), os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return total, false
+	raw, err := smallfile.Read(f.File(totalFile))
+	if err == nil {
+		err = json.Unmarshal(raw, &total)
 	}
-	defer file.Close()
-	err = json.NewDecoder(file).Decode(&total)
 	return total, err == nil
 }
 

@@ -13,8 +13,9 @@ import (
 // tagOption marks a pane as ours. Names can be changed and ids come round again; the tag does neither.
 const tagOption = "@agents_run"
 
-// The session's name comes last, as the one field that a person chooses.
-const paneFormat = "#{pane_id}\t#{pane_pid}\t#{pane_dead}\t#{pane_dead_status}\t#{pane_dead_signal}\t" +
+// Each variable costs tmux time for each pane, so only a dead pane is asked how it ended. The session's name comes
+// last, as the one field that a person chooses.
+const paneFormat = "#{pane_id}\t#{pane_pid}\t#{?pane_dead,1\t#{pane_dead_status}\t#{pane_dead_signal},0\t\t}\t" +
 	"#{" + tagOption + "}\t#{session_name}"
 
 // Pane is a row of list-panes.
