@@ -27,12 +27,12 @@ func (p *Project) Overview(ctx context.Context, all bool) ([]*View, error) {
 	return views(board), err
 }
 
-// PrintOverview is the Overview of one project, or with no slug of all, as the lines that print makes. It is quicker
-// where many threads are finished, since it keeps their lines. So print must never vary.
+// PrintOverview is the Overview of one project, or with no slug of all, as the lines that row makes. It is quicker
+// where many threads are finished, since it keeps their lines. So row must never vary.
 func (c *Coordinator) PrintOverview(
-	ctx context.Context, slug threads.Slug, all bool, print func(*View) ([]byte, error),
+	ctx context.Context, slug threads.Slug, all bool, row func(*View) ([]byte, error),
 ) ([][]byte, error) {
-	printer := listing.Printer(func(s state.Observed) ([]byte, error) { return print(view(s)) })
+	printer := listing.Printer(func(s state.Observed) ([]byte, error) { return row(view(s)) })
 	if slug == "" {
 		return listing.Rows(ctx, c.state, "", printer)
 	}

@@ -146,7 +146,7 @@ func TestAConfinedCommandThatIsCancelledAsItStartsLeavesNoProcess(t *testing.T) 
 	for delay := time.Duration(0); delay < 5*time.Millisecond; delay += 50 * time.Microsecond {
 		ctx, cancel := context.WithCancel(t.Context())
 		cmd := exec.CommandContext(ctx, "sleep", "600")
-		cmd.Env = append(m.env, started.Marker)
+		cmd.Env = []string{started.Marker}
 		testrig.Must(t, Confine(cmd, view))
 		testrig.Must(t, cmd.Start())
 

@@ -42,7 +42,9 @@ func Positions(ctx context.Context, ts []*threads.Thread, head func(*threads.Thr
 	return moved
 }
 
-func hasPosition(t *threads.Thread) bool { return t.Started() && !t.Checkout.Removed && !t.IsReviewer() }
+func hasPosition(t *threads.Thread) bool {
+	return t.Started() && !t.Checkout.Removed && !t.IsReviewer()
+}
 
 // PositionSources names the files that hold the bases and the branches of threads with no worker, or reports that
 // a clone keeps them in another way. A sandbox's own refs are left out, since whatever runs there brings the branch

@@ -19,10 +19,10 @@ import (
 type Printer func(state.Observed) ([]byte, error)
 
 // All prints each thread of a board.
-func (print Printer) All(board state.Board) (rows [][]byte, err error) {
+func (p Printer) All(board state.Board) (rows [][]byte, err error) {
 	rows = make([][]byte, len(board))
 	for i, s := range board {
-		rows[i], err = print(s)
+		rows[i], err = p(s)
 		if err != nil {
 			return nil, err
 		}
@@ -38,14 +38,14 @@ type basis struct {
 }
 
 type lister struct {
-	store *state.Store
-	slug  threads.Slug
-	print Printer
+	store   *state.Store
+	slug    threads.Slug
+	printer Printer
 }
 
 // Rows reconciles one project, or with no slug all, and returns the rows in the order of the board.
-func Rows(ctx context.Context, s *state.Store, slug threads.Slug, print Printer) ([][]byte, error) {
-	l := lister{store: s, slug: slug, print: print}
+func Rows(ctx context.Context, s *state.Store, slug threads.Slug, printer Printer) ([][]byte, error) {
+	l := lister{store: s, slug: slug, printer: printer}
 	before, err := l.readBasis(ctx)
 	if err != nil {
 		return nil, err
@@ -82,7 +82,7 @@ func (l lister) withKept(ctx context.Context, b basis, finished [][]byte) (rows 
 	if err != nil {
 		return nil, false, err
 	}
-	unfinished, err := l.print.All(board)
+	unfinished, err := l.printer.All(board)
 	if err != nil {
 		return nil, false, err
 	}
@@ -103,7 +103,7 @@ func (l lister) afresh(ctx context.Context, before basis) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := l.print.All(board)
+	rows, err := l.printer.All(board)
 	if err != nil || before.Program == "" || l.store.LooksOnly {
 		return rows, err
 	}
