@@ -28,28 +28,31 @@ func (m *Machine) Open(ctx context.Context, o sessions.Opening) (sessions.Opened
 
 	t := o.Thread
 	args := opening{Brief: o.Brief, Files: files, Settings: o.Settings}
+	if !t.Pod.Unused() {
+		if err := m.supply(ctx, t, true); err != nil {
+			return sessions.Opened{}, err
+		}
+		return m.askToOpen(ctx, o, args, nil)
+	}
+
+	// Each call to a pod costs a run of kubectl, so the commits go with the opening.
 	var opened sessions.Opened
-	open := func(objects io.Reader) (err error) {
-		opened, err = ask[sessions.Opened](ctx, m, call{
-			method: "open", threads: one(t), args: args, upload: objects, env: o.Env, fetch: fetchAll, outlines: true,
-		})
-		opened.Made = opened.Made || Lost(err) // it may be, and then its record must not forget it
-		return unlessUnfetched(err)
-	}
-
-	if t.Pod.Unused() { // each call costs a run of kubectl
-		err = firstOffer(ctx, t).withObjects(ctx, t, nil, func(first offer, objects io.Reader) error {
-			args.Offer = &first
-			return open(objects)
-		})
-		return opened, err
-	}
-
-	if err := m.supply(ctx, t, true); err != nil {
-		return opened, err
-	}
-	err = open(nil)
+	err = firstOffer(ctx, t).withObjects(ctx, t, nil, func(first offer, objects io.Reader) (err error) {
+		args.Offer = &first
+		opened, err = m.askToOpen(ctx, o, args, objects)
+		return err
+	})
 	return opened, err
+}
+
+func (m *Machine) askToOpen(
+	ctx context.Context, o sessions.Opening, args opening, objects io.Reader,
+) (sessions.Opened, error) {
+	opened, err := ask[sessions.Opened](ctx, m, call{
+		method: "open", threads: one(o.Thread), args: args, upload: objects, env: o.Env, fetch: fetchAll, outlines: true,
+	})
+	opened.Made = opened.Made || Lost(err) // it may be, and then its record must not forget it
+	return opened, unlessUnfetched(err)
 }
 
 // AwaitOpening returns once no earlier call, whose caller was cut off, is still at work on the thread.

@@ -16,16 +16,16 @@ type Access struct {
 }
 
 // Who names the caller in a receipt.
-func (a Access) Who() string { return nameIn(a.records.project.Load(), a.caller) }
+func (a Access) Who() string { return nameIn(a.records.Project(), a.caller) }
 
 // WhoIn is Who for a transaction that has just changed the project's lead.
 func (a Access) WhoIn(project *records.ProjectRecord) string { return nameIn(project, a.caller) }
 
 // CheckNotDeposed refuses a lead that another has taken over from. Anyone else may be a person in another terminal.
-func (a Access) CheckNotDeposed() error { return checkNotDeposed(a.records.project.Load(), a.caller) }
+func (a Access) CheckNotDeposed() error { return checkNotDeposed(a.records.Project(), a.caller) }
 
 // CheckInCharge is for the verbs that move a project on. It also refuses an archived project.
-func (a Access) CheckInCharge() error { return checkInCharge(a.records.project.Load(), a.caller) }
+func (a Access) CheckInCharge() error { return checkInCharge(a.records.Project(), a.caller) }
 
 func nameIn(project *records.ProjectRecord, who *caller.Caller) string {
 	switch {

@@ -52,7 +52,7 @@ func (s *Store) NewHandle(record *records.ProjectRecord) *Handle {
 }
 
 // Record is the project's own record, as last read.
-func (p *Handle) Record() *records.ProjectRecord { return p.Records.project.Load() }
+func (p *Handle) Record() *records.ProjectRecord { return p.Records.Project() }
 
 // Copy returns another handle on the project.
 func (p *Handle) Copy() *Handle { return p.Store.NewHandle(p.Record()) }

@@ -76,7 +76,7 @@ func (o observer) observe(ctx context.Context, id threads.ID) (Observed, error) 
 func (o observer) settleAll(ctx context.Context, board Board) error {
 	var changed []*Observed
 	hasNews := false
-	paused := o.records.project.Load().Paused()
+	paused := o.records.Project().Paused()
 	now := store.Now()
 	for i := range board {
 		s := &board[i]

@@ -24,6 +24,9 @@ type Records struct {
 	project atomic.Pointer[records.ProjectRecord]
 }
 
+// Project is the project's own record, as last read.
+func (r *Records) Project() *records.ProjectRecord { return r.project.Load() }
+
 // Refresh reads the project's own record again.
 func (r *Records) Refresh(ctx context.Context) error {
 	project, err := records.LoadProject(ctx, r.DB, r.files.Slug)
@@ -62,7 +65,7 @@ func (r *Records) Named(ctx context.Context, ids []threads.ID) []*threads.Thread
 
 // Charter reads PROJECT.md and MEMORY.md.
 func (r *Records) Charter() (threads.Charter, error) {
-	return r.files.Charter().Read(r.project.Load().Goal)
+	return r.files.Charter().Read(r.Project().Goal)
 }
 
 // Write runs a transaction, and then tells those who watch the project.
@@ -153,4 +156,4 @@ func (r *Records) AnnounceFailure(ctx context.Context, duty inbox.Kind, cause er
 	return r.Announce(ctx, inbox.Event{Kind: duty, Key: key, Text: cause.Error(), Progress: true})
 }
 
-func (r *Records) who() string { return nameIn(r.project.Load(), r.caller) }
+func (r *Records) who() string { return nameIn(r.Project(), r.caller) }

@@ -52,7 +52,7 @@ type Handover struct {
 func (r RunnerControl) Alive() bool { return lock.Held(r.files.Runner().Life) }
 
 // Outdated reports whether the project's runner is from before the store's last migration.
-func (r RunnerControl) Outdated() bool { return r.outdatedIn(r.records.project.Load()) }
+func (r RunnerControl) Outdated() bool { return r.outdatedIn(r.records.Project()) }
 
 func (r RunnerControl) outdatedIn(project *records.ProjectRecord) bool {
 	return project.Runner != nil && project.RunnerFormat < records.Format && r.Alive()
@@ -141,7 +141,7 @@ func (r RunnerControl) End(ctx context.Context) error {
 	if err := r.records.Refresh(ctx); err != nil {
 		return err
 	}
-	run := r.records.project.Load().Runner
+	run := r.records.Project().Runner
 	if run == nil || !r.Alive() {
 		return nil
 	}

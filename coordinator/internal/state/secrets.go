@@ -15,7 +15,7 @@ import (
 // text that is stored or sent on, and before any clipping.
 func (r *Records) Redactor() *redact.Redactor {
 	var files []string
-	for _, repo := range r.project.Load().Repos {
+	for _, repo := range r.Project().Repos {
 		files = append(files, redact.EnvFiles(repo.Path)...)
 	}
 	return redact.New(r.caller.Env, files...).Load(threads.SecretDigests(r.files.Home, r.files.Slug))

@@ -62,7 +62,7 @@ func (r RunnerControl) missing(waiting []*threads.Thread) bool {
 
 // noticeDeath files one event for each runner that dies with the scheduler armed, or with these threads left to it.
 func (r RunnerControl) noticeDeath(ctx context.Context, left []*threads.Thread) error {
-	needed := len(left) > 0 || r.records.project.Load().Scheduled()
+	needed := len(left) > 0 || r.records.Project().Scheduled()
 	if !needed || r.Alive() {
 		return nil
 	}
@@ -71,7 +71,7 @@ func (r RunnerControl) noticeDeath(ctx context.Context, left []*threads.Thread) 
 	}
 
 	slug := r.files.Slug
-	key := "runner:" + cmp.Or(r.records.project.Load().Runner, &threads.Run{}).Token
+	key := "runner:" + cmp.Or(r.records.Project().Runner, &threads.Run{}).Token
 	filed, err := inbox.Filed(ctx, r.records.DB, string(slug), key)
 	if err != nil || filed || !r.missing(left) {
 		return err
