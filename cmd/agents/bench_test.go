@@ -102,6 +102,10 @@ func BenchmarkOverviewAtWork(b *testing.B) {
 	}
 	kept := filepath.Join(s.State, "projects", "shop", "finished-rows")
 
+	report("the first time after a commit on the base", func() time.Duration {
+		testrig.Git(b, s.Clone, "commit", "-q", "--allow-empty", "-m", "Move on")
+		return s.Overview().Run()
+	})
 	report("with no rows kept", func() time.Duration {
 		testrig.Must(b, os.RemoveAll(kept))
 		return s.Overview().Run()
