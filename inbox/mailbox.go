@@ -46,7 +46,8 @@ func Post[News any](mailbox string, letter Letter[News]) error {
 }
 
 // SharedFolder splits a mailbox's path at the folder that holds all of its project's. Post touches that for any
-// letter but a launcher's news, so one look at it does for all the threads that no longer run.
+// letter but a launcher's news, so one look at it does for all the threads that no longer run. The letter of a
+// writer that is killed before that waits for a look at the mailbox itself.
 func SharedFolder(mailbox string) (folder, rest string) {
 	folder = filepath.Dir(filepath.Dir(mailbox))
 	return folder, strings.TrimPrefix(mailbox, folder+"/")

@@ -44,6 +44,8 @@ type Observation struct {
 	WorktreeGone bool              `json:"worktree_gone,omitempty"`
 	Letters      []Letter          `json:"letters,omitempty"`
 	Position     *threads.Position `json:"standing,omitempty"`
+	// GitFailed is set where git failed for any thread of the survey, so that a branch may have moved unseen.
+	GitFailed bool `json:"-"`
 	// LostPod is set by the lead's side alone.
 	LostPod *LostPod `json:"-"`
 	// Usage is all that it has used, unless its record is known to have that.
@@ -65,8 +67,10 @@ func (h Host) Survey(ctx context.Context, ts []*threads.Thread) ([]Observation, 
 	var reading sync.WaitGroup
 	reading.Go(func() {
 		branch := func(t *threads.Thread) string { return git.BranchRef(t.Checkout.Branch) }
-		for i, position := range worktree.Positions(ctx, ts, branch) {
+		positions, err := worktree.Positions(ctx, ts, branch) // a verb that acts on a branch tells of a failure
+		for i, position := range positions {
 			seen[i].Position = position
+			seen[i].GitFailed = err != nil
 		}
 	})
 	reading.Go(func() {

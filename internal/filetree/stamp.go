@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"errors"
 	"io/fs"
 	"os"
 	"slices"
@@ -178,8 +179,21 @@ func stampEach(entries []fs.DirEntry, stampOf func(name string) Stamp) map[strin
 // Settle waits until the clock of a folder's file system has moved on. A write from then on changes a file's stamp,
 // however new the file is. Call it between taking stamps and letting anybody write.
 func Settle(dir string) {
-	_, changed := times{Names: dir}.look()
+	changed, _ := changedAt(dir)
 	time.Sleep(tickOf(changed))
+}
+
+// changedAt is when a file last changed. It is the zero time for one that is not there.
+func changedAt(path string) (time.Time, error) {
+	var stat unix.Stat_t
+	err := unix.Stat(path, &stat)
+	if err == nil {
+		return time.Unix(stat.Ctim.Unix()), nil
+	}
+	if errors.Is(err, unix.ENOENT) {
+		err = nil
+	}
+	return time.Time{}, err
 }
 
 // tickOf is the longest that the clock of a file system may stand still, to judge by a time that it gave.

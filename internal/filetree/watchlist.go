@@ -5,8 +5,6 @@ import (
 	"hash/fnv"
 	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // Sources are the files that something was worked out from. Of a folder among them, only its list of names counts.
@@ -87,12 +85,12 @@ func (t times) unchanged() bool {
 func (t times) look() (digest uint64, latest time.Time) {
 	sum := fnv.New64a()
 	for name := range strings.SplitSeq(t.Names, "\x00") {
-		var stat unix.Stat_t
-		if err := unix.Stat(t.Prefix+name, &stat); err != nil && err != unix.ENOENT {
+		changed, err := changedAt(t.Prefix + name)
+		if err != nil {
 			return 0, latest
 		}
-		_ = binary.Write(sum, binary.LittleEndian, stat.Ctim.Nano()) // a hash takes every write
-		if changed := time.Unix(stat.Ctim.Unix()); stat.Ctim.Sec != 0 && changed.After(latest) {
+		_ = binary.Write(sum, binary.LittleEndian, changed.UnixMicro()) // a hash takes every write
+		if changed.After(latest) {
 			latest = changed
 		}
 	}

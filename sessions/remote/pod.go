@@ -189,7 +189,9 @@ func Positions(ctx context.Context, ts []*threads.Thread) []*threads.Position {
 	}
 
 	mirror(ctx, ts)
-	return worktree.Positions(ctx, ts, func(t *threads.Thread) string { return heads[t] })
+	head := func(t *threads.Thread) string { return heads[t] }
+	moved, _ := worktree.Positions(ctx, ts, head) // the next look tries again
+	return moved
 }
 
 // RetireWithoutPod is Retire for a thread of which the lead's clone has all that is left.

@@ -43,7 +43,8 @@ func (m *Machine) Survey(ctx context.Context, ts []*threads.Thread) ([]sessions.
 
 	mirror(ctx, ts)
 	// From the lead's clone, where the base is the true one.
-	for i, now := range worktree.Positions(ctx, ts, tracking) {
+	moved, _ := worktree.Positions(ctx, ts, tracking) // the next look tries again
+	for i, now := range moved {
 		seen[i].Position = now
 	}
 	return seen, ctx.Err()

@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,12 +13,16 @@ import (
 )
 
 // Positions returns, for each thread whose head or base has moved, how it stands now, and nil for the others.
-// head names the ref to look at. A repository that cannot be read leaves its threads as they last stood.
-func Positions(ctx context.Context, ts []*threads.Thread, head func(*threads.Thread) string) []*threads.Position {
+// head names the ref to look at. A repository that cannot be read leaves its threads as they last stood,
+// and the error tells of that.
+func Positions(
+	ctx context.Context, ts []*threads.Thread, head func(*threads.Thread) string,
+) ([]*threads.Position, error) {
+	var failures []error
 	byClone := map[string][]int{}
 	for i, t := range ts {
 		if hasPosition(t) {
-			_ = Of(t).SyncBranch(ctx) // a verb that acts on the branch tells of a failure
+			failures = append(failures, Of(t).SyncBranch(ctx))
 			byClone[t.Checkout.Clone] = append(byClone[t.Checkout.Clone], i)
 		}
 	}
@@ -26,20 +31,23 @@ func Positions(ctx context.Context, ts []*threads.Thread, head func(*threads.Thr
 	for clone, members := range byClone {
 		reader, err := git.NewReader(clone)
 		if err != nil {
+			failures = append(failures, err)
 			continue
 		}
 		var names []string
 		for _, i := range members {
 			names = append(names, ts[i].Checkout.Base, head(ts[i]))
 		}
-		refs, _ := reader.Refs(ctx, names...)
+		refs, err := reader.Refs(ctx, names...)
+		failures = append(failures, err)
 
 		for _, i := range members {
 			now := threads.Position{Head: refs[head(ts[i])], Base: refs[ts[i].Checkout.Base]}
-			moved[i] = positionIfMoved(ctx, reader, ts[i], now)
+			moved[i], err = positionIfMoved(ctx, reader, ts[i], now)
+			failures = append(failures, err)
 		}
 	}
-	return moved
+	return moved, errors.Join(failures...)
 }
 
 func hasPosition(t *threads.Thread) bool {
@@ -74,14 +82,14 @@ func PositionSources(ts []*threads.Thread) (sources filetree.Sources, known bool
 }
 
 // positionIfMoved counts how far ahead and behind a thread is at that head and base. It returns nil where neither has
-// moved, or where that cannot be told.
+// moved, or one is gone.
 func positionIfMoved(
 	ctx context.Context, reader *git.Reader, t *threads.Thread, now threads.Position,
-) *threads.Position {
+) (*threads.Position, error) {
 	last := t.Position
 	unmoved := now.Head == last.Head && now.Base == last.Base
 	if now.Head == "" || now.Base == "" || unmoved && (last.KnowsBehind || t.Finished()) {
-		return nil
+		return nil, nil
 	}
 
 	var err error
@@ -91,18 +99,18 @@ func positionIfMoved(
 		now.Ahead, err = reader.Ahead(ctx, now.Head, now.Base, t.Checkout.Start)
 	}
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	if t.Finished() {
-		return &now
+		return &now, nil
 	}
 
 	now.Behind, err = countBehind(ctx, reader, t, now)
 	if err != nil {
-		return nil
+		return nil, err
 	}
 	now.KnowsBehind = true
-	return &now
+	return &now, nil
 }
 
 // countBehind counts the commits of the base that a head lacks. Where only the base has moved on, it goes by what

@@ -73,7 +73,7 @@ func (a *app) printRows(ctx context.Context, args []string, all bool) error {
 		return a.print(&overviewLine{Budgets: budgets})
 	}
 
-	// One thread that is null holds the place of them all.
+	// The line is printed with one null for its threads, and the rows then take the place of that.
 	var frame bytes.Buffer
 	if err := a.writeTo(&frame, &overviewLine{Threads: []*coordinator.View{nil}, Budgets: budgets}); err != nil {
 		return err

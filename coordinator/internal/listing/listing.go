@@ -32,9 +32,10 @@ func (p Printer) All(board state.Board) (rows [][]byte, err error) {
 
 // basis is what the rows of finished threads rest on, besides the files of their mailboxes and branches.
 type basis struct {
-	Revision int64  `json:"revision"` // of the last write to one of them
-	Paused   string `json:"paused"`   // the slugs of the projects that are
-	Program  string `json:"program"`
+	LastWrite string `json:"last_write"` // to one of them
+	Paused    string `json:"paused"`     // the slugs of the paused projects
+	State     string `json:"state"`      // the state folder, which may have been copied
+	Program   string `json:"program"`
 }
 
 type lister struct {
@@ -61,11 +62,12 @@ func Rows(ctx context.Context, s *state.Store, slug threads.Slug, printer Printe
 }
 
 func (l lister) readBasis(ctx context.Context) (b basis, err error) {
-	b.Revision, err = records.LastFinished(ctx, l.store.DB)
-	if err != nil || b.Revision == 0 {
+	b.LastWrite, err = records.LastFinished(ctx, l.store.DB)
+	if err != nil || b.LastWrite == "" {
 		return b, err
 	}
 
+	b.State = l.store.Home.State
 	b.Program, _ = os.Executable() // without it, no rows are kept
 	projects, err := records.Projects(ctx, l.store.DB)
 	for _, project := range projects {
@@ -92,8 +94,8 @@ func (l lister) withKept(ctx context.Context, b basis, finished [][]byte) (rows 
 		return nil, false, err
 	}
 	rows, complete := census.Merge(finished, unfinished)
-	revision, err := records.LastFinished(ctx, l.store.DB)
-	return rows, complete && revision == b.Revision, err
+	lastWrite, err := records.LastFinished(ctx, l.store.DB)
+	return rows, complete && lastWrite == b.LastWrite, err
 }
 
 // afresh looks at every thread.
@@ -123,7 +125,8 @@ func (l lister) keep(board state.Board, rows [][]byte, b basis, began time.Time)
 		if !s.Finished() {
 			continue
 		}
-		if s.Machine != "" || len(s.Seen.Letters) > 0 {
+		unsure := s.Seen.GitFailed || s.Seen.Why != nil || s.DiskFull != nil
+		if unsure || s.Machine != "" {
 			return
 		}
 		finished = append(finished, s.Thread)

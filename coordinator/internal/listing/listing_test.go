@@ -8,12 +8,16 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
+	"time"
 
 	"agents/coordinator/internal/records"
 	"agents/coordinator/internal/state"
 	"agents/coordinator/internal/state/statetest"
 	"agents/inbox"
+	"agents/internal/config"
+	"agents/internal/filetree"
 	"agents/internal/store"
 	"agents/internal/testsupport/testrig"
 	"agents/sessions"
@@ -70,6 +74,12 @@ func (s *shop) commitOn(ref string) {
 	s.git("update-ref", ref, s.git("commit-tree", "-p", ref, "-m", fmt.Sprint(s.serial), ref+"^{tree}"))
 }
 
+func (s *shop) reportLate() {
+	s.serial++
+	report := &threads.Report{Status: threads.ReportFailed, Text: fmt.Sprint(s.serial)}
+	testrig.Must(s.t, inbox.Post(s.Files.Thread("c").Mailbox(), sessions.Letter{News: threads.News{Report: report}}))
+}
+
 func printAll(o state.Observed) ([]byte, error) { return json.Marshal([]any{o.Thread, o.Paused}) }
 
 // list returns the rows, and how many finished threads it had to print.
@@ -82,6 +92,17 @@ func (s *shop) list() (rows []byte, printed int) {
 	})
 	testrig.Must(s.t, err)
 	return bytes.Join(all, lineEnd), printed
+}
+
+// listDuring returns the rows of a look in which something happens just after the threads were read.
+func (s *shop) listDuring(happen func()) []byte {
+	once := sync.OnceFunc(happen)
+	rows, err := Rows(s.t.Context(), s.Store, s.slug, func(o state.Observed) ([]byte, error) {
+		once()
+		return printAll(o)
+	})
+	testrig.Must(s.t, err)
+	return bytes.Join(rows, lineEnd)
 }
 
 func (s *shop) awaitKept() {
@@ -122,11 +143,7 @@ var changes = []change{
 	{"a reset of the base", func(s *shop) {
 		s.git("update-ref", "refs/heads/main", s.git("rev-list", "--max-parents=0", "main"))
 	}},
-	{"a late report", func(s *shop) {
-		s.serial++
-		report := &threads.Report{Status: threads.ReportFailed, Text: fmt.Sprint(s.serial)}
-		testrig.Must(s.t, inbox.Post(s.Files.Thread("c").Mailbox(), sessions.Letter{News: threads.News{Report: report}}))
-	}},
+	{"a late report", (*shop).reportLate},
 	{"a write to a finished record", func(s *shop) {
 		s.update("a", func(t *threads.Thread) { t.Lessons = append(t.Lessons, "more") })
 	}},
@@ -158,6 +175,24 @@ var changes = []change{
 		thread := statetest.Thread(threads.ID(fmt.Sprint("o", s.serial)), threads.Proposed)
 		thread.Project = other.Slug
 		statetest.Save(s.t, other, thread)
+	}},
+	{"a restored store, in which the last write is made anew", func(s *shop) {
+		s.serial++
+		const rewrite = `UPDATE threads SET record = json_set(record, '$.task', ?)
+			WHERE revision = (SELECT max(revision) FROM threads WHERE finished)`
+		_, err := s.Store.DB.ExecContext(s.t.Context(), rewrite, fmt.Sprint(s.serial))
+		testrig.Must(s.t, err)
+	}},
+	{"a look at a new commit, for which git was missing", func(s *shop) {
+		const ref = "refs/heads/agents/shop/a"
+		s.serial++
+		s.git("update-ref", ref, s.git("commit-tree", "-m", fmt.Sprint(s.serial), ref+"^{tree}")) // only git can count it
+		filetree.Settle(s.clone)
+
+		path := os.Getenv("PATH")
+		s.t.Setenv("PATH", "")
+		s.list()
+		s.t.Setenv("PATH", path)
 	}},
 	{"a power cut that spoiled the file", func(s *shop) {
 		path := lister{store: s.Store, slug: s.slug}.file()
@@ -200,22 +235,56 @@ func TestTheWorkOfOtherThreadsLeavesTheRowsKept(t *testing.T) {
 	s.checkTrue("their work")
 }
 
-func TestAThreadThatFinishesDuringTheLookIsListedOnce(t *testing.T) {
+func TestAChangeInTheMiddleOfALookShowsInTheNext(t *testing.T) {
+	s := newShop(t)
+	for _, c := range changes[:len(changes)-1] { // the last needs the file
+		for _, kept := range []bool{true, false} {
+			s.awaitKept()
+			if !kept {
+				testrig.Must(t, os.Remove(lister{store: s.Store, slug: s.slug}.file()))
+			}
+			s.listDuring(func() { c.make(s) })
+			s.checkTrue(c.what)
+		}
+	}
+}
+
+func TestAThreadThatFinishesAsAnotherReopensIsListedOnce(t *testing.T) {
 	s := newShop(t)
 	s.awaitKept()
 
-	finished := false
-	rows, err := Rows(t.Context(), s.Store, s.slug, func(o state.Observed) ([]byte, error) {
-		if !finished {
-			finished = true
-			s.addFinished("b")
-		}
-		return []byte(string(o.ID) + " " + string(o.Status)), nil
+	rows := s.listDuring(func() {
+		s.addFinished("b")
+		s.update("c", func(t *threads.Thread) { t.Status = threads.Stopped })
 	})
-	testrig.Must(t, err)
 
-	if got := string(bytes.Join(rows, []byte(", "))); got != "a done, b done, c done, d done" {
-		t.Errorf("got %s", got)
+	if want, _ := s.list(); !bytes.Equal(rows, want) {
+		t.Errorf("the rows are\n%s\nwant\n%s", rows, want)
+	}
+}
+
+func TestACopyOfTheStateFolderSeesItsOwnLetters(t *testing.T) {
+	s := newShop(t)
+	s.awaitKept()
+
+	home := config.Home{State: testrig.TempDir(t)}
+	testrig.Must(t, os.CopyFS(home.State, os.DirFS(s.Home.State)))
+	s.Handle = statetest.Open(t, home, s.Caller).NewHandle(s.Record())
+	s.reportLate()
+
+	s.checkTrue("a letter in the copy")
+}
+
+func TestAnUpgradeOfTheProgramDropsTheRows(t *testing.T) {
+	s := newShop(t)
+	s.awaitKept()
+
+	program, err := os.Executable()
+	testrig.Must(t, err)
+	testrig.Must(t, os.Chtimes(program, time.Time{}, time.Now()))
+
+	if _, printed := s.list(); printed != 3 {
+		t.Errorf("%d of 3 finished threads were printed anew", printed)
 	}
 }
 

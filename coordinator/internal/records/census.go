@@ -5,18 +5,24 @@ import (
 	"strings"
 
 	"agents/internal/store"
+	"agents/internal/text"
 	"agents/threads"
 )
 
-// LastFinished is the revision at which a finished thread, of any project, was last written. It is 0 if there is none.
-func LastFinished(ctx context.Context, q store.Querier) (revision int64, err error) {
+// LastFinished stands for the last write to a finished thread, of any project. It is "" if there is none.
+// It sums up the record too, since revisions come round again in a store that is restored or started afresh.
+func LastFinished(ctx context.Context, q store.Querier) (string, error) {
 	// The plus makes SQLite go back from the newest revision, and not through all that are finished.
-	const query = `SELECT coalesce((SELECT revision FROM threads WHERE +finished ORDER BY revision DESC LIMIT 1), 0)`
-	err = q.QueryRowContext(ctx, query).Scan(&revision)
-	return revision, err
+	const query = `SELECT revision || record FROM threads WHERE +finished ORDER BY revision DESC LIMIT 1`
+	last, err := column[string](ctx, q, query)
+	if len(last) == 0 {
+		return "", err
+	}
+	return text.Digest(last[0]), err
 }
 
-// Census has a digit for each thread that Current returns: 1 if it is finished, and otherwise 0.
+// Census has a digit for each thread that Current returns: 1 if it is finished, and otherwise 0. It is one string,
+// since a row for each thread would take several times as long to fetch.
 type Census string
 
 // TakeCensus covers one project, or with no slug all. It reads only indexes.
