@@ -82,7 +82,8 @@ func (db *DB) connect() {
 		options += "&immutable=1" // with no log there is nothing to share, and none can be made
 	}
 
-	uri := url.URL{Scheme: "file", Path: db.path, RawQuery: "_busy_timeout=30000&" + options}
+	const always = "_busy_timeout=30000&_stmt_cache_size=32&"
+	uri := url.URL{Scheme: "file", Path: db.path, RawQuery: always + options}
 	db.DB = Connect(uri.String(), db.format)
 	db.register()
 }
