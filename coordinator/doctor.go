@@ -15,6 +15,7 @@ import (
 	"agents/internal/par"
 	"agents/internal/sandbox"
 	"agents/internal/text"
+	"agents/sessions"
 	"agents/sessions/engines"
 )
 
@@ -40,7 +41,7 @@ func NewCheck(name, detail string, err error) Check {
 
 // Doctor checks all that agents needs, on this machine and on the others.
 func Doctor(ctx context.Context, home config.Home, who *Caller) []Check {
-	machines := hosts.NewSet(home, who.Socket)
+	machines := hosts.NewSet(sessions.Host{Home: home}, who.Socket)
 	defer machines.Close()
 
 	var checks []Check

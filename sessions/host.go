@@ -19,7 +19,10 @@ import (
 )
 
 // Host is this machine.
-type Host struct{ Home config.Home }
+type Host struct {
+	Home  config.Home
+	Early *EarlyPanes
+}
 
 func (h Host) folder(t *threads.Thread) threads.Folder {
 	return threads.FolderOf(h.Home, t.Project, t.ID)

@@ -122,7 +122,7 @@ func (h Host) surveyPanes(ctx context.Context, ts []*threads.Thread, seen []Obse
 		}
 		server, asked := servers[t.Run.Socket]
 		if !asked {
-			server.panes, server.err = listPanes(ctx, t.Run.Socket)
+			server.panes, server.err = h.Early.list(ctx, t.Run.Socket, ts)
 			servers[t.Run.Socket] = server
 		}
 

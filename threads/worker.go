@@ -92,21 +92,21 @@ func CurrentWorker(home config.Home) (Worker, bool) {
 	return w, os.Getenv("AGENTS_THREAD") != ""
 }
 
-// isEmpty reports whether a folder is known to hold nothing. One that is not there holds nothing.
-func isEmpty(dir string) bool {
-	folder, err := os.Open(dir)
+// AnyLauncher reports false only where it is known that no launcher runs on this machine.
+func AnyLauncher(home config.Home) bool {
+	folder, err := os.Open(LaunchersFolder(home))
 	if err != nil {
-		return errors.Is(err, fs.ErrNotExist)
+		return !errors.Is(err, fs.ErrNotExist)
 	}
 	defer folder.Close()
 	_, err = folder.Readdirnames(1)
-	return errors.Is(err, io.EOF)
+	return !errors.Is(err, io.EOF)
 }
 
 // registeredAncestor returns the worker whose launcher this process descends from, if there is one.
 func registeredAncestor(home config.Home) (Worker, bool) {
 	// Where no thread runs, the guard's hook is spared the walk.
-	if isEmpty(filepath.Dir(registrationFile(home, 0))) {
+	if !AnyLauncher(home) {
 		return Worker{}, false
 	}
 

@@ -18,6 +18,7 @@ func (a *app) overviewVerb() *cobra.Command {
 		Example: "  agents overview shop",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			a.listPanesEarly(cmd.Context())
 			if a.wantsJSON() {
 				return a.printRows(cmd.Context(), args, all)
 			}

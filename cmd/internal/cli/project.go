@@ -9,6 +9,7 @@ import (
 
 	"agents/coordinator"
 	"agents/internal/config"
+	"agents/sessions"
 	"agents/threads"
 )
 
@@ -19,6 +20,14 @@ func (a *app) caller() *coordinator.Caller {
 		a.who = coordinator.ProcessCaller(home)
 	}
 	return a.who
+}
+
+// listPanesEarly is the first step of a verb that only opens the store and looks.
+func (a *app) listPanesEarly(ctx context.Context) {
+	home, _ := config.FindHome() // open says what is wrong with it
+	early := sessions.ListPanesEarly(ctx, home)
+	a.closers = append(a.closers, early)
+	a.caller().EarlyPanes = early
 }
 
 // open opens the store, for the rest of the call.

@@ -22,6 +22,7 @@ func (a *app) statusVerb() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			a.asText = a.asText || l.forTmux
+			a.listPanesEarly(cmd.Context())
 			views, err := a.overview(cmd.Context(), nil, false)
 			if err != nil {
 				return err

@@ -23,6 +23,8 @@ type Caller struct {
 	Dir string
 	// Socket is the tmux server that the caller's new sessions go on.
 	Socket string
+	// EarlyPanes is set by a caller that is about to look at the threads.
+	EarlyPanes *sessions.EarlyPanes
 	// InsideAgent is set if a coding agent runs the call.
 	InsideAgent bool
 	// Worker is set for a caller inside a thread.

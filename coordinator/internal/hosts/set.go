@@ -3,7 +3,6 @@ package hosts
 import (
 	"slices"
 
-	"agents/internal/config"
 	"agents/internal/shellwords"
 	"agents/sessions"
 	"agents/sessions/remote"
@@ -23,9 +22,8 @@ type Set struct {
 }
 
 // NewSet reaches no machine yet. New sessions on this machine go on the tmux server at socket.
-func NewSet(home config.Home, socket string) *Set {
-	host := sessions.Host{Home: home}
-	return &Set{Local: host, here: local{Host: host, socket: socket}, fleet: remote.NewFleet(home)}
+func NewSet(host sessions.Host, socket string) *Set {
+	return &Set{Local: host, here: local{Host: host, socket: socket}, fleet: remote.NewFleet(host.Home)}
 }
 
 // ShareOutlines has each look at another machine bring its workers their project's outline.

@@ -14,6 +14,7 @@ import (
 	"agents/internal/config"
 	"agents/internal/fault"
 	"agents/internal/store"
+	"agents/sessions"
 	"agents/threads"
 )
 
@@ -45,7 +46,7 @@ func Open(ctx context.Context, home config.Home, who *caller.Caller) (*Store, er
 	s := &Store{
 		Home:      home,
 		DB:        db,
-		Hosts:     hosts.NewSet(home, who.Socket),
+		Hosts:     hosts.NewSet(sessions.Host{Home: home, Early: who.EarlyPanes}, who.Socket),
 		Caller:    who,
 		LooksOnly: db.ReadOnly || who.Worker != nil,
 	}
