@@ -20,11 +20,8 @@ func TestAWatchlistTellsOfItsOwnFilesAlone(t *testing.T) {
 		sources.AddWithin(filepath.Join(dir, "refs"), "ours")
 		sources.AddWithin(filepath.Join(dir, "refs"), "missing")
 
-		var list Watchlist
-		testrig.Eventually(t, "the files are old enough", func() bool {
-			list = sources.Watch(time.Now())
-			return list.Unchanged()
-		})
+		Settle(dir)
+		list := sources.Watch(time.Now())
 		testrig.Write(t, filepath.Join(dir, "new"), "new")
 		testrig.Must(t, os.Rename(filepath.Join(dir, "new"), filepath.Join(dir, name)))
 

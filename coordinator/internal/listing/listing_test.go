@@ -222,6 +222,7 @@ func TestKeptRowsAreThoseOfAWholeLookAfterAnyChange(t *testing.T) {
 
 func TestTheWorkOfOtherThreadsLeavesTheRowsKept(t *testing.T) {
 	s := newShop(t)
+	filetree.Settle(s.clone) // or a file might be too new to be watched apart from its folder
 	s.awaitKept()
 
 	s.git("branch", "agents/shop/b")
