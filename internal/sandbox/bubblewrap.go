@@ -9,9 +9,9 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 
 	"agents/internal/fault"
+	"agents/internal/proc"
 )
 
 // isolation gives a sandbox its own users, processes and network, and no privilege even where root starts it.
@@ -55,7 +55,7 @@ func Check(ctx context.Context) error {
 
 	args := append(isolation(), "--ro-bind", "/", "/", "--proc", "/proc", "--dev", "/dev", "/bin/sh", "-c", ":")
 	cmd := exec.CommandContext(ctx, bwrap, args...)
-	inOwnSession(cmd)
+	proc.InOwnSession(cmd)
 	said, err := cmd.CombinedOutput()
 	if err != nil && ctx.Err() == nil {
 		return cannotStart(string(said))
@@ -80,24 +80,9 @@ func Confine(cmd *exec.Cmd, view View) error {
 	start := []string{"--chdir", cmp.Or(cmd.Dir, "/"), "--", cmd.Path}
 	cmd.Args = slices.Concat([]string{bwrap}, isolation(), mounts, start, cmd.Args[1:])
 	cmd.Path = bwrap
-	inOwnSession(cmd)
-	return nil
-}
 
-// inOwnSession keeps bubblewrap from our terminal and its signals, and has a cancel kill the sandbox with it. Until a
-// sandbox is set up, its first process outlives a bubblewrap that is ended alone, and may wait for it for ever.
-func inOwnSession(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if cmd.Cancel != nil {
-		cmd.Cancel = func() error { return killGroup(cmd.Process) }
-	}
-}
-
-// killGroup kills a process and the group that it leads.
-func killGroup(leader *os.Process) error {
-	if err := leader.Kill(); err != nil { // once it has been waited for, its id may be another's
-		return err
-	}
-	_ = syscall.Kill(-leader.Pid, syscall.SIGKILL) // the group may have gone with it
+	// Until a sandbox is set up, its first process outlives a bubblewrap that is ended alone, and may wait for it for
+	// ever. So no hangup may reach bubblewrap, and a cancel must kill both. This also takes the terminal away.
+	proc.InOwnSession(cmd)
 	return nil
 }

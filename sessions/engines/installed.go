@@ -13,12 +13,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"agents/internal/build"
 	"agents/internal/config"
 	"agents/internal/fault"
+	"agents/internal/proc"
 	"agents/internal/text"
 	"agents/threads"
 )
@@ -160,9 +160,8 @@ func ask(ctx context.Context, e threads.Engine, flag string, limit time.Duration
 	defer cancel()
 
 	cmd := exec.CommandContext(ctx, config.ExpandHome(e.Command[0]), append(slices.Clone(e.Command[1:]), flag)...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	proc.InOwnSession(cmd)
 	cmd.WaitDelay = time.Second
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	out, err := cmd.Output()
 	if err == nil {
 		return string(out), nil

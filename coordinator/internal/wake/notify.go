@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"agents/coordinator/internal/records"
@@ -20,6 +19,7 @@ import (
 	"agents/internal/clock"
 	"agents/internal/pagelink"
 	"agents/internal/par"
+	"agents/internal/proc"
 	"agents/internal/redact"
 	"agents/internal/text"
 	"agents/sessions"
@@ -262,8 +262,7 @@ func (n notice) send(ctx context.Context, argv, env []string) error {
 	)
 	cmd.Dir = "/"
 	cmd.Stdin = bytes.NewReader(append(raw, '\n'))
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	proc.InOwnSession(cmd)
 	cmd.WaitDelay = time.Second // for a child that it leaves in the background
 
 	out, err := cmd.CombinedOutput()
