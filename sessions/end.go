@@ -19,7 +19,7 @@ var grace = clock.Timer{Name: "end-grace", Default: 3 * time.Second}
 
 // End ends a thread's pane and every process of its run, and keeps the last screen.
 func (h Host) End(ctx context.Context, t *threads.Thread) (notes []string, err error) {
-	if t.Run == nil || t.Run.Closed {
+	if !t.HasOpenRun() {
 		return nil, nil
 	}
 	folder := h.folder(t)

@@ -25,7 +25,7 @@ func (h Host) Read(ctx context.Context, t *threads.Thread, lines int) (string, e
 
 func (h Host) capture(ctx context.Context, t *threads.Thread, history int) (string, error) {
 	saved := h.folder(t).Screen()
-	if last := readString(saved); last != "" || t.Run == nil || t.Run.Closed {
+	if last := readString(saved); last != "" || !t.HasOpenRun() {
 		return last, nil
 	}
 

@@ -99,7 +99,7 @@ func (h Host) Sources(ts []*threads.Thread) (sources filetree.Sources, known boo
 	sources, known = worktree.PositionSources(ts)
 	for _, t := range ts {
 		sources.AddWithin(inbox.SharedFolder(h.folder(t).Mailbox()))
-		known = known && (t.Run == nil || t.Run.Closed)
+		known = known && !t.HasOpenRun()
 	}
 	return sources, known
 }
@@ -117,7 +117,7 @@ func (h Host) surveyPanes(ctx context.Context, ts []*threads.Thread, seen []Obse
 	servers := map[string]listing{}
 
 	for i, t := range ts {
-		if t.Run == nil || t.Run.Closed {
+		if !t.HasOpenRun() {
 			continue
 		}
 		server, asked := servers[t.Run.Socket]

@@ -27,6 +27,9 @@ func (t *Thread) ExitCode() *int {
 	return t.Run.ExitCode
 }
 
+// HasOpenRun reports whether it may still have a pane or processes.
+func (t *Thread) HasOpenRun() bool { return t.Run != nil && !t.Run.Closed }
+
 // CloseRun records that its pane and processes are gone.
 func (t *Thread) CloseRun() {
 	if t.Run != nil {

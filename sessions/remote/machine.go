@@ -63,7 +63,7 @@ func (m *Machine) AwaitOpening(ctx context.Context, t *threads.Thread) error {
 
 // End is sessions.Host's, there.
 func (m *Machine) End(ctx context.Context, t *threads.Thread) ([]string, error) {
-	if t.Run == nil || t.Run.Closed {
+	if !t.HasOpenRun() {
 		return nil, nil
 	}
 	return askOrInstall[[]string](ctx, m, call{method: "end", threads: one(t)})

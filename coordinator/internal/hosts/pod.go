@@ -119,7 +119,7 @@ func NotAsked(machine string) sessions.Observation {
 }
 
 func withoutPod(t *threads.Thread) sessions.Observation {
-	if t.Run == nil || t.Run.Closed {
+	if !t.HasOpenRun() {
 		return sessions.Observation{}
 	}
 	return sessions.Observation{Pane: sessions.PaneGone, Run: *t.Run}

@@ -9,9 +9,9 @@ import (
 	"os"
 	"time"
 
+	"agents/coordinator/internal/hosts"
 	"agents/coordinator/internal/records"
 	"agents/coordinator/internal/state"
-	"agents/sessions"
 	"agents/threads"
 )
 
@@ -126,14 +126,14 @@ func (l lister) keep(board state.Board, rows [][]byte, b basis, began time.Time)
 			continue
 		}
 		unsure := s.Seen.GitFailed || s.Seen.Why != nil || s.DiskFull != nil
-		if unsure || s.Machine != "" {
+		if unsure || s.Machine != hosts.Here {
 			return
 		}
 		finished = append(finished, s.Thread)
 		theirRows = append(theirRows, rows[i])
 	}
 
-	sources, known := sessions.Host{Home: l.store.Home}.Sources(finished)
+	sources, known := l.store.Hosts.Local.Sources(finished)
 	if known && len(finished) > 0 {
 		sources.Files = append(sources.Files, b.Program)
 		_ = save(l.file(), b, sources.Watch(began), theirRows) // the next call then looks again

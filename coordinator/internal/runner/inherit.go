@@ -39,7 +39,7 @@ func inherit(ctx context.Context, p *state.Handle, runner proc.ID) (handover sta
 // inheritFromFormat1 is inherit for a runner that cannot be asked.
 func inheritFromFormat1(ctx context.Context, p *state.Handle, runner proc.ID) (handover state.Handover, known bool) {
 	ts, err := p.Records.Unfinished(ctx)
-	startsPrograms := func(t *threads.Thread) bool { return t.Run != nil && !t.Run.Closed || t.Following() }
+	startsPrograms := func(t *threads.Thread) bool { return t.HasOpenRun() || t.Following() }
 	if slices.ContainsFunc(ts, startsPrograms) {
 		handover = readFromChildren(p, runner)
 	}

@@ -71,7 +71,7 @@ func (in Intents) RecordOpened(ctx context.Context, id threads.ID, opened sessio
 func (in Intents) End(ctx context.Context, id threads.ID, intent threads.Intent) (Outcome, error) {
 	intent.Who = in.records.who()
 	t, err := in.records.Update(ctx, id, func(_ *Tx, t *threads.Thread) error {
-		if t.Run != nil && !t.Run.Closed {
+		if t.HasOpenRun() {
 			if err := in.hosts.Of(t).Down(); err != nil { // the intent would outlast the refusal
 				return err
 			}
